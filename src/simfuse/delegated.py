@@ -1,0 +1,87 @@
+"""The calls that SciPy computes: Python callables, `test_` names and long doubles."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from simfuse import results
+from simfuse.inputs import frames
+from simfuse.inputs.domains import COMPLETE
+from simfuse.inputs.rows import Rows, align, as_matrix, as_numbers
+from simfuse.measures.catalog import BY_NAME
+from simfuse.measures.formula import Request
+from simfuse.measures.measure import measure
+
+
+def is_python_metric(metric: Any) -> bool:
+    return metric[:5].lower() == "test_" if isinstance(metric, str) else callable(metric)
+
+
+def is_long(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype.char == "g"
+
+
+def wants_long_double(request: Request, metric: Any, params: dict[str, Any], out: Any) -> bool:
+    """SciPy's strict metrics keep that precision. Anything it cannot do, we do in float64."""
+    inputs = request.inputs
+    if not (is_long(inputs[0]) or is_long(inputs[-1]) or (params and is_long(params.get("w")))):
+        return False
+    entry = BY_NAME.get(metric.lower()) if isinstance(metric, str) else None
+    return (
+        entry is not None
+        and entry.in_scipy
+        and not entry.casts
+        and request.missing.nan_policy != "omit"
+        and (out is None or is_long(out))
+    )
+
+
+def read_objects(request: Request) -> list[Rows]:
+    """Rows in their own dtype, as a callable expects them, but with NaN under any mask."""
+    tables = []
+    for X, argument in zip(request.inputs, request.arguments, strict=True):
+        values = as_matrix(X, argument)
+        if np.ma.is_masked(values) and values.dtype.kind in "biuf":
+            values = np.ma.filled(values if values.dtype.kind == "f" else values * 1.0, np.nan)
+        names = frames.column_names(X) if frames.is_frame(X) else None
+        tables.append(Rows(np.asarray(values), values.shape, names, argument))
+    first = tables[0]
+    return [align(rows, first.names, first.shape[1], first.argument) for rows in tables]
+
+
+def call_scipy(
+    request: Request, metric: Any, params: dict[str, Any], out: Any, dtype: DTypeLike | None
+) -> NDArray[Any]:
+    from scipy.spatial import distance
+
+    by_name = not is_python_metric(metric)
+    if request.missing.nan_policy == "omit":
+        raise ValueError('nan_policy="omit" needs a metric by name, or a Measure')
+    if by_name:
+        measure(metric, **params)  # for its checks
+        metric = BY_NAME[metric.lower()].name
+    tables = read_objects(request)
+    if request.missing.nan_policy == "raise":
+        for rows in tables:
+            numeric = rows._replace(values=as_numbers(rows.values, rows.argument, True))
+            COMPLETE.check(numeric, 'nan_policy="raise"')
+    wanted = np.dtype(np.longdouble) if by_name else results.result_dtype(dtype, out)
+    if out is not None:
+        shape = results.result_shape(tables)
+        results.check_out(out, shape, wanted, request.inputs)
+
+    compute = distance.pdist if len(tables) == 1 else distance.cdist
+    values = compute(*(rows.values for rows in tables), metric, **params)
+    if by_name:
+        gaps = [
+            np.where(np.isnan(rows.values).any(axis=1), np.nan, 0)[:, None] for rows in tables
+        ]
+        if any(gap.any() for gap in gaps):
+            values += compute(*gaps, "cityblock")
+    if out is None:
+        return values.astype(wanted, copy=False)
+    out[...] = values
+    return out

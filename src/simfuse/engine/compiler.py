@@ -1,0 +1,324 @@
+"""Turns an expression into a program: a list of steps on tile-sized registers."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine import isa
+from simfuse.engine.contract import Aggregate, Kind, Preparation, Shape
+from simfuse.engine.driver import Program
+from simfuse.engine.expression import (
+    Apply,
+    Cell,
+    Constant,
+    Expr,
+    Floats,
+    Fold,
+    Operand,
+    Repair,
+    Value,
+)
+from simfuse.engine.isa import Op
+
+# Rough nanoseconds per vector, to size blocks of work and to decide on threads.
+MAP_COST, FOLD_COST, STORE_COST, PACK_COST, CALL_COST = 0.3, 0.2, 2.0, 1.0, 50.0
+SLOW_OPERATIONS = {Op.DIVIDE: 2, Op.RELATIVE_DIFF: 2, Op.SQRT: 2, Op.LOG: 4, Op.EXP: 4}
+
+# Up to how many attributes, a tile of (rows, columns). Narrow data is bound by writing the
+# result, which likes long runs; wide data by reading the rows, which likes squares.
+TILES = [(8, (8, 256)), (48, (16, 128)), (math.inf, (64, 64))]
+
+COMBINERS: dict[int, int] = {
+    Aggregate.SUM: Op.ADD,
+    Aggregate.MAX: Op.MAXIMUM,
+    Aggregate.MAX_MIN: Op.MAXIMUM,
+    Aggregate.MIN: Op.MINIMUM,
+    Aggregate.MIN_MAX: Op.MINIMUM,
+}
+
+
+@dataclass(slots=True)
+class Step:
+    """An `Instruction` of contract.pxd. Until `allocate`, a register is a step's number."""
+
+    kind: int
+    shape: int = Shape.BY_PAIR
+    op: int = 0
+    arguments: Sequence[int] = ()
+    target: int = -1
+    operands: tuple[int, int] = (0, 0)
+    aggregate: int = Aggregate.SUM
+    omit: bool = False
+    count: int = 0
+    span: int = 0
+    value: float = 0.0
+    tables: Sequence[Floats | None] = ()
+    function: Callable[..., Any] | None = None
+    overwrites: int | None = None  # the argument whose register takes the result
+
+
+def compile_pairs(expression: Expr, single: bool) -> Program:
+    """A program that hands the sink one value for each pair."""
+    compiler = Compiler(single)
+    compiler.emit(compiler.per_pair(compiler.lower(expression)))
+    return compiler.finish(0)
+
+
+def compile_attributes(term: Expr, count: int) -> Program:
+    """A program that hands the sink `term` for each pair, one attribute after another."""
+    compiler = Compiler(single=False)
+    compiler.loop(term, count, lambda value: compiler.emit(compiler.per_pair(value)))
+    return compiler.finish(0)
+
+
+def compile_careful(careful: Callable[[], Expr], single: bool) -> Program:
+    compiler = Compiler(single)
+    return compiler.finish(compiler.per_pair(compiler.lower(careful())))
+
+
+class Compiler:
+    def __init__(self, single: bool) -> None:
+        self.single, self.kernels = single, isa.kernels(single)
+        self.steps: list[Step] = []
+        self.operands: dict[Operand, int] = {}
+        self.lowered: dict[Expr, int] = {}
+        self.cost, self.repeats = STORE_COST, 1
+
+    def add(self, step: Step, cost: float = 0.0) -> int:
+        self.steps.append(step)
+        self.cost += cost * self.repeats
+        return len(self.steps) - 1
+
+    def emit(self, value: int) -> None:
+        self.add(Step(Kind.EMIT, arguments=[value]), MAP_COST)
+
+    def operand(self, operand: Operand) -> int:
+        return self.operands.setdefault(operand, len(self.operands))
+
+    def copy(self, value: int) -> int:
+        return self.add(Step(Kind.MAP, op=Op.LARGER, arguments=[value, value]), MAP_COST)
+
+    def per_pair(self, value: int) -> int:
+        return value if self.steps[value].shape == Shape.BY_PAIR else self.copy(value)
+
+    def lower(self, node: Expr) -> int:
+        # A long chain, such as a sum of many parts, must not recurse once per link.
+        pending = [node]
+        while pending:
+            top = pending[-1]
+            if top not in self.lowered:
+                if isinstance(top, Apply):
+                    waiting = next((a for a in top.arguments if a not in self.lowered), None)
+                    if waiting is not None:
+                        pending.append(waiting)
+                        continue
+                self.lowered[top] = self.lower_one(top)
+            pending.pop()
+        return self.lowered[node]
+
+    def lower_one(self, node: Expr) -> int:
+        if isinstance(node, Apply):
+            arguments = [self.lowered[argument] for argument in node.arguments]
+            if callable(node.op):
+                return self.add(
+                    Step(Kind.CALL, arguments=arguments, function=node.op), CALL_COST
+                )
+            cost = SLOW_OPERATIONS.get(node.op, MAP_COST) * (node.shape == Shape.BY_PAIR)
+            return self.add(Step(Kind.MAP, node.shape, node.op, arguments), cost)
+        if isinstance(node, Constant):
+            if isinstance(node.value, np.ndarray):
+                return self.add(Step(Kind.CONSTANT, node.shape, tables=[node.value]))
+            return self.add(Step(Kind.CONSTANT, node.shape, value=node.value))
+        if isinstance(node, Cell):
+            line = -1 if node.line is None else node.line
+            operands = (self.operand(node.operand), 0)
+            return self.add(Step(Kind.CELL, node.shape, operands=operands, count=line))
+        if isinstance(node, Fold):
+            if node.count == 1 and not node.term.varies:
+                return self.lower(weighted_term(node))
+            fused = self.fused_fold(node)
+            return self.general_fold(node) if fused is None else fused
+        assert isinstance(node, Repair)
+        return self.repair(node)
+
+    def repair(self, node: Repair) -> int:
+        shared = node.value in self.lowered
+        arguments = [self.lower(node.value)]
+        if node.suspect is not None:
+            arguments.append(self.per_pair(self.lower(node.suspect)))
+        # The repair works in place, so nothing else may go on reading that register.
+        if shared or self.steps[arguments[0]].shape != Shape.BY_PAIR:
+            arguments[0] = self.copy(arguments[0])
+        else:
+            del self.lowered[node.value]
+        program = functools.cache(functools.partial(compile_careful, node.careful, self.single))
+        return self.add(Step(Kind.REPAIR, arguments=arguments, function=program, overwrites=0))
+
+    def fused_fold(self, fold: Fold) -> int | None:
+        """The register-tiled loop, if the kernels have one for this term and aggregate."""
+        term, omit = fold.term, fold.present is not None
+        if not isinstance(term, Apply) or callable(term.op):
+            return None
+        if not self.kernels.is_fused(term.op, fold.aggregate, omit):
+            return None
+        x, y, *rest = term.arguments
+        if not (isinstance(x, Cell) and isinstance(y, Cell) and x.varies and y.varies):
+            return None
+        if (x.shape, y.shape) != (Shape.BY_ROW, Shape.BY_COLUMN):
+            return None
+        parameters = None
+        if rest:
+            if not isinstance(rest[0], Constant):
+                return None
+            parameters = np.broadcast_to(rest[0].value, fold.count)
+        weights, levels = fold.weights, fold.levels
+        if levels is not None and weights is None:
+            weights = np.ones(fold.count)
+        if levels is None and weights is not None and fold.aggregate == Aggregate.MIN:
+            levels = np.zeros(fold.count)
+        step = Step(
+            Kind.FOLD,
+            op=term.op,
+            operands=(self.operand(x.operand), self.operand(y.operand)),
+            aggregate=fold.aggregate,
+            omit=omit,
+            count=fold.count,
+            span=fold.count if fold.varies else 0,
+            value=max(identity(fold.aggregate), 0.0),  # no fused maximum has negative terms
+            tables=[weights, parameters, levels],
+        )
+        return self.add(step, fold.count * SLOW_OPERATIONS.get(term.op, FOLD_COST))
+
+    def general_fold(self, fold: Fold) -> int:
+        """Any other fold: for each attribute, a map of the term over the whole tile."""
+        total = self.copy(self.lower(Constant(identity(fold.aggregate))))
+        op = COMBINERS[fold.aggregate]
+
+        def accumulate(value: int) -> None:
+            self.add(Step(Kind.MAP, op=op, arguments=[total, value], overwrites=0), MAP_COST)
+
+        self.loop(weighted_term(fold), fold.count, accumulate)
+        return total
+
+    def loop(self, term: Expr, count: int, consume: Callable[[int], None]) -> None:
+        self.hoist(term, set())
+        start = self.add(Step(Kind.LOOP, count=count))
+        outside, repeats = dict(self.lowered), self.repeats
+        self.repeats *= count
+        consume(self.lower(term))
+        self.lowered, self.repeats = outside, repeats
+        self.steps[start].span = len(self.steps) - 1 - start
+
+    def hoist(self, node: Expr, seen: set[Expr]) -> None:
+        """Lowers what is the same for every attribute, ahead of the loop."""
+        if not node.varies:
+            self.lower(node)
+        elif isinstance(node, Apply) and node not in seen:
+            seen.add(node)
+            for argument in node.arguments:
+                self.hoist(argument, seen)
+
+    def finish(self, result: int) -> Program:
+        registers = allocate(self.steps, result)
+        depth = sum(operand.depth for operand in self.operands)
+        tile = next(tile for most, tile in TILES if depth <= most)
+        if any(step.kind == Kind.CALL for step in self.steps):
+            tile = (64, 256)  # large enough to hide the cost of a Python call
+        if self.single:
+            tile = (max(tile[0], 16), tile[1] * (1 if tile[0] < 16 else 2))
+        lanes = self.kernels.lanes
+        return Program(
+            self.kernels,
+            np.dtype(np.float32 if self.single else np.float64),
+            self.steps,
+            list(self.operands),
+            registers[result],
+            tile,
+            (self.cost / lanes, PACK_COST * sum(o.columns + 8 for o in self.operands) / 4),
+        )
+
+
+def identity(aggregate: int) -> float:
+    return {Op.ADD: 0.0, Op.MAXIMUM: -math.inf, Op.MINIMUM: math.inf}[COMBINERS[aggregate]]
+
+
+def weighted_term(fold: Fold) -> Expr:
+    """What one attribute brings to the fold: see `Aggregate` in contract.pxd."""
+    term = fold.term if fold.weights is None else fold.term * per_attribute(fold.weights)
+    if fold.levels is not None:
+        level = per_attribute(fold.levels)
+        if fold.aggregate == Aggregate.MIN:
+            term = term + level
+        else:
+            term = (fn.at_most if fold.aggregate == Aggregate.MAX_MIN else fn.at_least)(
+                term, level
+            )
+    if fold.present is None:
+        return term
+    return fn.where(fold.present, term, identity(fold.aggregate))
+
+
+def per_attribute(values: Floats) -> Value:
+    return float(values[0]) if len(values) == 1 else Constant(values)
+
+
+def fits_single(program: Program) -> bool:
+    """Whether float32 has the range for a program's numbers. Bits need 64-bit lanes."""
+    if any(o.preparation in (Preparation.BITS, Preparation.WORDS) for o in program.operands):
+        return False
+    for step in program.steps:
+        if step.value and math.isfinite(step.value) and not 1e-38 < abs(step.value) < 1e38:
+            return False
+        for table in step.tables:
+            if table is not None:
+                sizes = np.abs(table[np.isfinite(table) & (table != 0)])
+                if sizes.size and not 1e-15 < sizes.min() <= sizes.max() < 1e15:
+                    return False
+    return True
+
+
+def allocate(steps: list[Step], result: int) -> list[int]:
+    """Rewrites step numbers as registers, using each again once its value is dead."""
+    home = list(range(len(steps)))  # the step that first claimed each value's register
+    last_use = home.copy()
+    loop_start = loop_end = -1
+    for number, step in enumerate(steps):
+        if step.kind == Kind.LOOP:
+            loop_start, loop_end = number, number + step.span
+        if step.overwrites is not None:
+            home[number] = home[step.arguments[step.overwrites]]
+        for argument in step.arguments:
+            # A value from ahead of a loop is read again in each round.
+            until = max(number, loop_end + 1) if home[argument] < loop_start else number
+            last_use[home[argument]] = max(last_use[home[argument]], until)
+    if steps[-1].kind != Kind.EMIT:
+        last_use[home[result]] = len(steps)
+
+    registers, count = [-1] * len(steps), 0
+    free: list[int] = []
+    live: list[int] = []
+    for number, step in enumerate(steps):
+        if home[number] != number:
+            registers[number] = registers[home[number]]
+        elif step.kind not in (Kind.LOOP, Kind.EMIT):
+            for value in live.copy():
+                # A map may write over an argument only if both have the same layout.
+                in_place = step.kind == Kind.MAP and steps[value].shape == step.shape
+                if last_use[value] < number + in_place:
+                    live.remove(value)
+                    free.append(registers[value])
+            if not free:
+                free.append(count)
+                count += 1
+            registers[number] = free.pop()
+            live.append(number)
+        step.target = registers[number]
+        step.arguments = [registers[argument] for argument in step.arguments]
+    return registers

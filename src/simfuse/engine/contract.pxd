@@ -1,0 +1,125 @@
+# What the driver hands to the kernels. docs/kernels.md draws the memory layout.
+
+from libc.stdint cimport int64_t
+
+cdef enum:
+    LINE_BYTES = 64  # one attribute of one panel
+
+cpdef enum Side:
+    LEFT
+    RIGHT
+
+cpdef enum Shape:  # what a register's values depend on
+    SCALAR = 0
+    BY_ROW = 1
+    BY_COLUMN = 2
+    BY_PAIR = 3
+
+cpdef enum Preparation:
+    AS_IS = 0
+    CENTER = 1  # subtract the row's mean; combines with the next two
+    NORM = 2  # statistic: 1 / norm
+    UNIT_NORM = 4
+    UNIT_SUM = 8  # statistic: 1 if the row is no distribution, else 0
+    ROOT = 16  # square roots; combines with UNIT_SUM
+    BITS = 32  # one bit per non-zero cell; statistic: their number
+    WORDS = 64  # the same, for rows that already are 64-bit words
+
+cpdef enum Aggregate:
+    SUM  # sum of weight * term
+    MAX  # max of weight * term
+    MIN  # min of weight * term + level
+    MAX_MIN  # max of min(weight * term, level)
+    MIN_MAX  # min of max(weight * term, level)
+
+cpdef enum Kind:
+    CONSTANT
+    CELL
+    MAP
+    FOLD
+    LOOP
+    REPAIR
+    CALL
+    EMIT
+
+cpdef enum SinkKind:
+    STORE
+    MOMENTS
+
+cdef struct Matrix:
+    const char* data
+    Py_ssize_t row_stride
+    Py_ssize_t column_stride
+    char format  # as in the struct module
+
+cdef struct Operand:
+    Matrix sides[2]
+    Py_ssize_t columns
+    Py_ssize_t depth  # packed attributes: columns, or words of bits
+    Py_ssize_t panel_bytes
+    int preparation
+    const void* weights
+    bint spreads_gaps  # a NaN makes every pair of its row NaN
+    bint has_gaps  # set by whichever thread packs one
+    char* resident  # the right side, packed whole, or NULL
+
+cdef struct Instruction:
+    int kind
+    int op
+    int shape
+    int target
+    int arguments[3]  # registers, or -1
+    int operands[2]
+    int aggregate
+    bint omit
+    Py_ssize_t count  # CELL: the line, or -1 for the loop's; FOLD, LOOP: attributes
+    Py_ssize_t span  # LOOP: instructions in its body; FOLD: weights per outer attribute
+    double value
+    const void* tables[3]
+
+cdef struct Sink:
+    int kind
+    char* values
+    bint single
+    Py_ssize_t offset  # condensed index of values[0]
+    bint transposed
+
+cdef struct Job:
+    const Instruction* instructions
+    int instruction_count
+    int register_count
+    int result
+    Operand* operands
+    int operand_count
+    Py_ssize_t counts[2]  # rows on each side
+    Py_ssize_t tile[2]
+    bint triangle  # both sides are the same rows, and only pairs i < j count
+    bint native_popcount
+    Sink sink
+
+cdef struct Selection:  # the rows of one side of a tile
+    Py_ssize_t first
+    Py_ssize_t count
+    const int64_t* index  # their numbers, or NULL if they run on from `first`
+    char** panels  # by operand; NULL until packed
+    char** buffers
+
+cdef struct Register:
+    void* data
+    int shape
+
+cdef struct Workspace:  # one thread's state
+    Job* job
+    Selection sides[2]
+    Register* registers
+    int64_t* gathered[2]
+    double* moments
+    bint left_range  # this tile has overflowed or underflowed
+    void* owner
+    Workspace** careful  # by instruction; NULL until opened
+    Workspace* (*open_careful)(void* owner, int instruction) noexcept nogil
+    int (*call)(void* owner, int instruction) noexcept nogil
+
+cdef struct Kernels:
+    void (*pack_resident)(Operand*, Py_ssize_t first, Py_ssize_t count) noexcept nogil
+    int (*run_block)(Workspace*, const Py_ssize_t* bounds) noexcept nogil

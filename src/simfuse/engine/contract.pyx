@@ -1,0 +1,1 @@
+"""The enumerations of contract.pxd, for Python."""

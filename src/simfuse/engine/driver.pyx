@@ -1,0 +1,302 @@
+"""Python's handles on the kernels: a program, a job on some rows, and a thread's worker."""
+
+from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBUF_WRITE
+from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
+from cpython.memoryview cimport PyMemoryView_FromMemory
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free
+from libc.string cimport strchr, strlen
+
+from simfuse.engine cimport contract as c
+
+import numpy as np
+
+from simfuse.engine.cpu import vector_popcount
+
+
+cdef void* zeroed(size_t count, size_t size) except NULL:
+    cdef void* memory = PyMem_Calloc(count + 1, size)
+    if memory == NULL:
+        raise MemoryError
+    return memory
+
+
+cdef char* address(array) except? NULL:
+    """Where an array's data starts. The caller keeps the array alive."""
+    cdef Py_buffer view
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    cdef char* data = <char*>view.buf
+    PyBuffer_Release(&view)
+    return data
+
+
+cdef c.Matrix describe(array, Py_ssize_t rows, Py_ssize_t columns) except *:
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES | PyBUF_FORMAT)
+    try:
+        if view.ndim != 2 or view.shape[0] != rows or view.shape[1] != columns:
+            raise ValueError(f"the kernels expected {rows} x {columns} cells")
+        if strlen(view.format) != 1 or strchr("dfbBhHiIlLqQ?", view.format[0]) == NULL:
+            raise TypeError(f"the kernels cannot read {array.dtype}")
+        return c.Matrix(<char*>view.buf, view.strides[0], view.strides[1], view.format[0])
+    finally:
+        PyBuffer_Release(&view)
+
+
+cdef inline char* on_a_line(char* memory) noexcept:
+    return memory + (-<size_t>memory) % c.LINE_BYTES
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept:
+    return (count + unit - 1) // unit * unit
+
+
+cdef class Program:
+    """Instructions for one kernel module. It holds no rows, so it can be used again."""
+
+    cdef c.Job template
+    cdef const c.Kernels* kernels
+    cdef Py_ssize_t lanes, register_columns, itemsize
+    cdef list tables
+    cdef readonly list steps, operands
+    cdef readonly object dtype
+    cdef readonly double pair_cost, row_cost
+    cdef readonly bint calls_python
+
+    def __cinit__(self, module, dtype, list steps, list operands, int result, tile, costs):
+        cdef c.Instruction* instruction
+        cdef int a
+        self.kernels = <c.Kernels*>PyCapsule_GetPointer(module.table, "simfuse.kernels")
+        self.lanes, self.register_columns = module.lanes, module.register_tile[1]
+        self.dtype, self.itemsize = dtype, dtype.itemsize
+        self.steps, self.operands, self.tables = steps, operands, []
+        self.pair_cost, self.row_cost = costs
+        self.template.tile[0], self.template.tile[1] = tile
+        self.template.result = result
+        self.template.native_popcount = vector_popcount
+        self.template.instruction_count = len(steps)
+        self.template.operand_count = len(operands)
+        instruction = <c.Instruction*>zeroed(len(steps), sizeof(c.Instruction))
+        self.template.instructions = instruction
+        for step in steps:
+            instruction.kind, instruction.op = step.kind, step.op
+            instruction.shape, instruction.target = step.shape, step.target
+            instruction.aggregate, instruction.omit = step.aggregate, step.omit
+            instruction.count, instruction.span = step.count, step.span
+            instruction.value = step.value
+            instruction.operands[0], instruction.operands[1] = step.operands
+            for a in range(3):
+                instruction.arguments[a] = step.arguments[a] if a < len(step.arguments) else -1
+            for a, table in enumerate(step.tables):
+                instruction.tables[a] = self.keep(table)
+            self.calls_python |= instruction.kind == c.CALL
+            self.template.register_count = max(
+                self.template.register_count, instruction.target + 1
+            )
+            instruction += 1
+        self.template.operands = <c.Operand*>zeroed(len(operands), sizeof(c.Operand))
+        for a, operand in enumerate(operands):
+            self.template.operands[a].columns = operand.columns
+            self.template.operands[a].depth = operand.depth
+            # An odd number of lines keeps neighbouring panels in different cache sets.
+            self.template.operands[a].panel_bytes = ((operand.depth + 2) | 1) * c.LINE_BYTES
+            self.template.operands[a].preparation = operand.preparation
+            self.template.operands[a].weights = self.keep(operand.weights)
+            self.template.operands[a].spreads_gaps = operand.spreads_gaps
+
+    def __dealloc__(self):
+        PyMem_Free(<void*>self.template.instructions)
+        PyMem_Free(self.template.operands)
+
+    cdef char* keep(self, table) except? NULL:
+        if table is not None:
+            if self.itemsize == 4:  # the compiler drops a program that float32 cannot hold
+                table = np.where(np.abs(table) > 1e38, np.copysign(np.inf, table), table)
+            table = np.ascontiguousarray(table, self.dtype)
+            self.tables.append(table)
+        return address(table)
+
+
+cdef class Job:
+    """A program on two sets of rows, or on the pairs i < j of one if `right` is None."""
+
+    cdef c.Job job
+    cdef list kept
+    cdef dict careful_jobs
+    cdef object left, right
+    cdef readonly Program program
+    cdef readonly bint triangle
+    cdef readonly Py_ssize_t n_left, n_right, tile_rows, tile_columns, panel_rows, channels
+
+    def __cinit__(self, Program program not None, left, right, Job parent=None):
+        cdef int number
+        cdef c.Operand* operand
+        self.program, self.job, self.kept = program, program.template, []
+        self.job.operands = NULL
+        self.job.triangle = self.triangle = right is None
+        self.left, self.right = left, left if right is None else right
+        self.job.counts[0] = self.n_left = self.left.shape[0]
+        self.job.counts[1] = self.n_right = self.right.shape[0]
+        self.panel_rows = c.LINE_BYTES // program.itemsize
+        if parent is None:
+            self.tile_rows = min(self.job.tile[0], round_up(max(self.n_left, 1), 4))
+            self.tile_columns = min(
+                self.job.tile[1],
+                round_up(max(self.n_right, 1), max(program.register_columns, self.panel_rows)),
+            )
+        else:
+            self.tile_rows, self.tile_columns = parent.tile_rows, parent.tile_columns
+        self.job.tile[0], self.job.tile[1] = self.tile_rows, self.tile_columns
+        self.job.operands = <c.Operand*>zeroed(self.job.operand_count, sizeof(c.Operand))
+        for number in range(self.job.operand_count):
+            operand = &self.job.operands[number]
+            operand[0] = program.template.operands[number]
+            read = program.operands[number].read
+            cells = read(self.left)
+            operand.sides[0] = operand.sides[1] = describe(cells, self.n_left, operand.columns)
+            self.kept.append(cells)
+            if self.right is not self.left:
+                cells = read(self.right)
+                operand.sides[1] = describe(cells, self.n_right, operand.columns)
+                self.kept.append(cells)
+
+    def __dealloc__(self):
+        PyMem_Free(self.job.operands)
+
+    def make_resident(self):
+        """Makes room for the whole right side, which `pack` must then fill."""
+        cdef int number
+        cdef Py_ssize_t panels = round_up(self.n_right, self.panel_rows) // self.panel_rows
+        for number in range(self.job.operand_count):
+            room = np.empty(panels * self.job.operands[number].panel_bytes + c.LINE_BYTES, "B")
+            self.kept.append(room)
+            self.job.operands[number].resident = on_a_line(address(room))
+
+    def pack(self, Py_ssize_t start, Py_ssize_t stop):
+        cdef int number
+        with nogil:
+            for number in range(self.job.operand_count):
+                self.program.kernels.pack_resident(
+                    &self.job.operands[number], start, stop - start
+                )
+
+    def store_into(self, out, Py_ssize_t offset, bint transposed):
+        self.kept.append(out)
+        self.job.sink.kind, self.job.sink.values = c.STORE, address(out)
+        self.job.sink.single = out.itemsize == 4
+        self.job.sink.offset, self.job.sink.transposed = offset, transposed
+
+    def sum_moments(self, Py_ssize_t channels):
+        self.job.sink.kind, self.channels = c.MOMENTS, channels
+
+    cdef Job careful_job(self, int number):
+        if self.careful_jobs is None:
+            self.careful_jobs = {}
+        if number not in self.careful_jobs:
+            program = self.program.steps[number].function()
+            self.careful_jobs[number] = Job(program, self.left, self.right, self)
+        return self.careful_jobs[number]
+
+
+cdef class Worker:
+    """The memory in which one thread evaluates a job's tiles."""
+
+    cdef c.Workspace work
+    cdef Job job
+    cdef char* register_file
+    cdef void** pointers
+    cdef Py_ssize_t register_bytes, buffer_count
+    cdef list careful_workers
+    cdef list errors  # shared with the careful workers
+
+    def __cinit__(self, Job job not None, list errors=None):
+        cdef int number, side, operands = job.job.operand_count
+        cdef int registers = job.job.register_count
+        self.job, self.careful_workers = job, []
+        self.errors = [] if errors is None else errors
+        self.work.job, self.work.owner = &job.job, <void*>self
+        self.work.open_careful, self.work.call = open_careful, call
+        self.register_bytes = job.tile_rows * job.tile_columns * job.program.itemsize
+        self.register_file = <char*>PyMem_Malloc(
+            registers * self.register_bytes + c.LINE_BYTES
+            + 2 * (job.tile_rows + job.tile_columns) * sizeof(int64_t)
+        )
+        if self.register_file == NULL:
+            raise MemoryError
+        self.work.registers = <c.Register*>zeroed(registers, sizeof(c.Register))
+        cdef char* room = on_a_line(self.register_file)
+        for number in range(registers):
+            self.work.registers[number].data = room + number * self.register_bytes
+        self.work.gathered[0] = <int64_t*>(room + registers * self.register_bytes)
+        self.work.gathered[1] = self.work.gathered[0] + 2 * job.tile_rows
+        self.pointers = <void**>zeroed(4 * operands + job.job.instruction_count, sizeof(void*))
+        for side in range(2):
+            self.work.sides[side].buffers = <char**>self.pointers + side * operands
+            self.work.sides[side].panels = <char**>self.pointers + (2 + side) * operands
+        self.work.careful = <c.Workspace**>self.pointers + 4 * operands
+        self.buffer_count = 2 * operands
+
+    def __dealloc__(self):
+        cdef int number
+        for number in range(self.buffer_count):
+            free(self.pointers[number])
+        PyMem_Free(self.pointers)
+        PyMem_Free(self.work.registers)
+        PyMem_Free(self.register_file)
+
+    def run(self, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t start, Py_ssize_t stop):
+        """Evaluates rows [top, bottom) against columns [start, stop).
+
+        Returns what the sink found there, if it does not write in place.
+        """
+        cdef Py_ssize_t[4] bounds = [top, bottom, start, stop]
+        cdef int status
+        found = None
+        if self.job.job.sink.kind == c.MOMENTS:
+            found = np.zeros((self.job.channels, 4))
+            found[:, 3] = -np.inf
+            self.work.moments = <double*>address(found)
+        with nogil:
+            status = self.job.program.kernels.run_block(&self.work, bounds)
+        if status < 0:
+            raise self.errors.pop() if self.errors else MemoryError
+        return found
+
+    cdef cells(self, int number):
+        """A register as an array, without its padding."""
+        cdef c.Register* held = &self.work.registers[number]
+        cdef Py_ssize_t rows = self.work.sides[0].count if held.shape & c.BY_ROW else 1
+        cdef Py_ssize_t columns = 1, pitch = self.job.program.lanes
+        if held.shape & c.BY_COLUMN:
+            columns, pitch = self.work.sides[1].count, self.job.tile_columns
+        memory = PyMemoryView_FromMemory(<char*>held.data, self.register_bytes, PyBUF_WRITE)
+        return np.ndarray((rows, pitch), self.job.program.dtype, memory)[:, :columns]
+
+
+cdef c.Workspace* open_careful(void* owner, int number) noexcept with gil:
+    cdef Worker worker = <Worker>owner, careful
+    try:
+        careful = Worker(worker.job.careful_job(number), worker.errors)
+        worker.careful_workers.append(careful)
+        return &careful.work
+    except BaseException as error:
+        worker.errors.append(error)
+        return NULL
+
+
+cdef int call(void* owner, int number) noexcept with gil:
+    cdef Worker worker = <Worker>owner
+    try:
+        step = worker.job.program.steps[number]
+        # Copies, because the function may keep or change them.
+        values = step.function(*[worker.cells(a).copy() for a in step.arguments])
+        worker.work.registers[<int>step.target].shape = step.shape
+        worker.cells(step.target)[...] = values
+        return 0
+    except BaseException as error:
+        worker.errors.append(error)
+        return -1

@@ -1,0 +1,160 @@
+"""Formulas over a pair of rows. A measure states one, and the engine evaluates it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.engine.contract import Aggregate, Preparation, Shape, Side
+from simfuse.engine.isa import Op
+
+Floats: TypeAlias = NDArray[np.float64]
+Value: TypeAlias = "Expr | float"
+
+
+@dataclass(eq=False, slots=True)
+class Operand:
+    """A matrix that the kernels pack. It holds no rows: `read` gets them from the input."""
+
+    columns: int
+    read: Callable[[Any], Any]
+    preparation: int = Preparation.AS_IS
+    weights: Floats | None = None  # of the preparation's mean and norm
+    spreads_gaps: bool = False
+
+    @property
+    def depth(self) -> int:
+        return -(-self.columns // 64) if self.preparation == Preparation.BITS else self.columns
+
+    def cells(self, line: int | None = None) -> tuple[Expr, Expr]:
+        """Both rows' values at `line`, or at the attribute that a fold has reached."""
+        return Cell(self, Side.LEFT, line), Cell(self, Side.RIGHT, line)
+
+    def statistics(self) -> tuple[Expr, Expr]:
+        """What the preparation found for each of the two rows."""
+        return self.cells(self.depth + 1)
+
+
+class Expr:
+    """A node. `varies` says that its value depends on the attribute of an enclosing fold."""
+
+    __slots__ = ("shape", "varies")
+    __array_ufunc__ = None  # so that NumPy scalars defer to the operators below
+    shape: int
+    varies: bool
+
+    def __add__(self, other: Value) -> Expr:
+        return Apply(Op.ADD, self, other)
+
+    def __radd__(self, other: Value) -> Expr:
+        return Apply(Op.ADD, other, self)
+
+    def __sub__(self, other: Value) -> Expr:
+        return Apply(Op.SUBTRACT, self, other)
+
+    def __rsub__(self, other: Value) -> Expr:
+        return Apply(Op.SUBTRACT, other, self)
+
+    def __mul__(self, other: Value) -> Expr:
+        if not isinstance(other, Expr) and other == 1:
+            return self
+        return Apply(Op.MULTIPLY, self, other)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Value) -> Expr:
+        if not isinstance(other, Expr) and other == 1:
+            return self
+        return Apply(Op.DIVIDE, self, other)
+
+    def __rtruediv__(self, other: Value) -> Expr:
+        return Apply(Op.DIVIDE, other, self)
+
+    def __neg__(self) -> Expr:
+        return Apply(Op.SUBTRACT, 0, self)
+
+    def __abs__(self) -> Expr:
+        return Apply(Op.ABS, self)
+
+    def __lt__(self, other: Value) -> Expr:
+        return Apply(Op.LESS, self, other)
+
+    def __gt__(self, other: Value) -> Expr:
+        return Apply(Op.LESS, other, self)
+
+
+class Constant(Expr):
+    """A number, or one number for each attribute."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: float | Floats) -> None:
+        self.value = value
+        self.shape, self.varies = Shape.SCALAR, isinstance(value, np.ndarray)
+
+
+def as_expr(value: Value | Floats) -> Expr:
+    return value if isinstance(value, Expr) else Constant(value)
+
+
+class Cell(Expr):
+    __slots__ = ("line", "operand")
+
+    def __init__(self, operand: Operand, side: int, line: int | None) -> None:
+        self.operand, self.line = operand, line
+        self.shape = Shape.BY_ROW if side == Side.LEFT else Shape.BY_COLUMN
+        self.varies = line is None
+
+
+class Apply(Expr):
+    """One of the kernels' operations, or a Python function that broadcasts over arrays."""
+
+    __slots__ = ("arguments", "op")
+
+    def __init__(self, op: int | Callable[..., Any], *arguments: Value | Floats) -> None:
+        self.op, self.arguments = op, [as_expr(argument) for argument in arguments]
+        self.shape = Shape.BY_PAIR if callable(op) else Shape.SCALAR
+        self.varies = False
+        for argument in self.arguments:
+            self.shape |= argument.shape
+            self.varies |= argument.varies
+
+
+class Fold(Expr):
+    """Aggregates `term` over `count` attributes, or over those where `present` is 1.
+
+    `weights` may have a row for each attribute of an enclosing fold.
+    """
+
+    __slots__ = ("aggregate", "count", "levels", "present", "term", "weights")
+
+    def __init__(
+        self,
+        term: Expr,
+        count: int,
+        aggregate: int = Aggregate.SUM,
+        weights: Floats | None = None,
+        levels: Floats | None = None,
+        present: Expr | None = None,
+    ) -> None:
+        self.term, self.count, self.aggregate = term, count, aggregate
+        self.weights, self.levels, self.present = weights, levels, present
+        self.shape, self.varies = Shape.BY_PAIR, weights is not None and weights.ndim == 2
+
+
+class Repair(Expr):
+    """`value`, but `careful()` for the pairs where `suspect` is 1.
+
+    Without `suspect`, that is every pair of a tile in which some step has overflowed or
+    underflowed. `careful` is built and compiled only if a pair needs it.
+    """
+
+    __slots__ = ("careful", "suspect", "value")
+
+    def __init__(self, value: Expr, suspect: Expr | None, careful: Callable[[], Expr]) -> None:
+        self.value, self.suspect, self.careful = value, suspect, careful
+        self.shape, self.varies = Shape.BY_PAIR, False

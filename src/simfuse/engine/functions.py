@@ -1,0 +1,130 @@
+"""Functions of expressions, made from the kernels' operations."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from simfuse.engine.expression import Apply, Expr, Repair, Value, as_expr
+from simfuse.engine.isa import Op
+
+MAX_EXACT_POWER = 1024
+
+
+def where(condition: Expr, yes: Value, no: Value) -> Expr:
+    return Apply(Op.WHERE, condition, yes, no)
+
+
+def equal(x: Value, y: Value) -> Expr:
+    return Apply(Op.EQUAL, x, y)
+
+
+def present(x: Expr, y: Expr) -> Expr:
+    """1 where neither is NaN."""
+    return Apply(Op.PRESENT, x, y)
+
+
+def at_least(x: Value, low: Value) -> Expr:
+    """max(x, low), and NaN where x is NaN."""
+    return Apply(Op.LARGER, low, x)
+
+
+def at_most(x: Value, high: Value) -> Expr:
+    """min(x, high), and NaN where x is NaN."""
+    return Apply(Op.SMALLER, high, x)
+
+
+def clip(x: Value, low: Value, high: Value) -> Expr:
+    return at_most(at_least(x, low), high)
+
+
+def quotient(numerator: Value, denominator: Expr, undefined: Value) -> Expr:
+    return where(equal(denominator, 0), undefined, numerator / denominator)
+
+
+def sqrt(x: Value) -> Expr:
+    return Apply(Op.SQRT, x)
+
+
+def log(x: Value) -> Expr:
+    return Apply(Op.LOG, x)
+
+
+def exp(x: Value) -> Expr:
+    return Apply(Op.EXP, x)
+
+
+def log1p(x: Expr) -> Expr:
+    # log(u) / (u - 1) is smooth, so the rounding of u = 1 + x cancels.
+    u = 1 + x
+    return where(equal(u, 1), x, log(u) * (x / (u - 1)))
+
+
+def power(x: Expr, p: float) -> Expr:
+    """x^p for x >= 0 and p > 0. Whole powers multiply, so whole numbers stay exact."""
+    if p == 0.5:
+        return sqrt(x)
+    if p in (2, 3) and isinstance(x, Apply) and x.op == Op.ABSDIFF:
+        return Apply(Op.SQDIFF if p == 2 else Op.CUBEDIFF, *x.arguments)
+    if p > MAX_EXACT_POWER or 2 * p != math.floor(2 * p):
+        return exp(log(x) * p)
+    if p == 1:
+        return x
+    if p % 1:
+        return power(x, p - 0.5) * sqrt(x)
+    if p % 2:
+        return power(x, p - 1) * x
+    half = power(x, p / 2)
+    return half * half
+
+
+def within_range(
+    value: Expr, suspect: Callable[[], Expr], careful: Callable[[], Value]
+) -> Expr:
+    """`value`, with the suspect pairs repaired where a step overflowed or underflowed.
+
+    The CPU's own flags say whether one did, so ordinary data never pays for `suspect`.
+    """
+    return Repair(value, None, lambda: Repair(value, suspect(), lambda: as_expr(careful())))
+
+
+def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
+    """Horner's rule; the constant term comes first."""
+    value = as_expr(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        value = Apply(Op.MULTIPLY_ADD, value, x, coefficient)
+    return value
+
+
+def one_minus_exp(t: Expr) -> Expr:
+    """1 - e^-t for t >= 0, with all its digits near 0."""
+    series = [(-1) ** k / math.factorial(k + 1) for k in range(7)]
+    small = at_most(t, 1 / 32)
+    return where(t < 1 / 32, small * polynomial(small, series), 1 - exp(-t))
+
+
+def sine(t: Expr) -> Expr:
+    """|sin t| for |t| <= 2 pi."""
+    t = abs(t)
+    t = at_most(t, abs(abs(t - 1.5 * math.pi) - 0.5 * math.pi))
+    return t * polynomial(t * t, [(-1) ** k / math.factorial(2 * k + 1) for k in range(11)])
+
+
+def angle(rise: Expr, run: Expr) -> Expr:
+    """atan2(rise, run) for arguments >= 0."""
+    steep = rise > run
+    low, high = where(steep, run, rise), where(steep, rise, run)
+    # atan r = pi/4 + atan((r - 1) / (r + 1)) keeps the series' argument within tan(pi/8).
+    turned = low > high * math.tan(math.pi / 8)
+    r = (low - turned * high) / (high + turned * low)
+    series = polynomial(r * r, [(-1) ** k / (2 * k + 1) for k in range(20)])
+    lesser = turned * (math.pi / 4) + r * series
+    return where(steep, math.pi / 2 - lesser, lesser)
+
+
+def cancellation_limit(limits: np.finfo[Any]) -> float:
+    """A difference of terms near 1 that is below this has lost too many digits."""
+    return 2.0**-10 if limits.bits == 64 else 2.0**-5

@@ -1,0 +1,183 @@
+# The fused loop: compare and aggregate a register tile of pairs, attribute by attribute.
+# Lanes run across pairs, so each pair adds its attributes in order, wherever it lies.
+
+cdef enum:
+    DEPTH_BLOCK = 96  # attributes at a time: their right side then stays in L1
+
+
+cdef struct FoldTask:
+    const Workspace* work
+    const Instruction* step
+    Panels left
+    Panels right
+    const real* weights
+
+
+cdef struct Variant:  # constant in each copy of the loop
+    int op
+    int aggregate
+    bint weighted
+    bint omit
+    bint native_popcount
+
+
+cdef inline bint has_fold(int op, int aggregate, bint omit) noexcept nogil:
+    if aggregate == SUM:
+        return op <= SHARED_BITS
+    # Maxima and minima pass over a NaN term, which only plain differences give.
+    return op <= (SQDIFF if omit else MISMATCH)
+
+
+cdef inline vec accumulate(
+    Variant v, vec total, vec x, vec y, vec weight, vec parameter, vec level
+) noexcept nogil:
+    cdef vec term = operate(v.op, x, y, parameter)
+    if v.aggregate == MAX and v.op == ABSDIFF:
+        return max_abs(weight * (x - y) if v.weighted else x - y, total)
+    elif v.aggregate == MAX:
+        return vmax(weight * term if v.weighted else term, total)
+    elif v.aggregate == MIN:
+        return vmin(vfma(weight, term, level) if v.weighted else term, total)
+    elif v.aggregate == MAX_MIN:
+        return vmax(vmin(level, weight * term), total)
+    elif v.aggregate == MIN_MAX:
+        return vmin(vmax(level, weight * term), total)
+    elif v.op == SHARED_BITS:
+        return add_shared_bits(v.native_popcount, total, x, y)
+    elif v.op == MISMATCH:
+        return add_where(unequal(x, y), total, weight)
+    elif v.op == PRESENT:
+        return add_where(present(x, y), total, weight)
+    elif v.op == SQDIFF:
+        term = vfma(weight * (x - y) if v.weighted else x - y, x - y, total)
+    elif v.weighted:
+        term = vfma(weight, term, total)
+    elif v.op == MULTIPLY:
+        term = vfma(x, y, total)
+    else:
+        term = total + term
+    return choose(present(x, y), term, total) if v.omit else term
+
+
+cdef inline void fold_registers(
+    Variant v, const FoldTask* task, const real* left, const real** right,
+    Py_ssize_t start, Py_ssize_t stop, real* totals, Py_ssize_t pitch,
+) noexcept nogil:
+    cdef vec total[ROWS][VECTORS]
+    cdef vec y[VECTORS]
+    cdef vec x, weight = splat(1), parameter = splat(0), level = splat(0)
+    # Counts of bits are integers in the mantissa of 2^52.
+    cdef vec bias = splat(2.0 ** 52 if v.op == SHARED_BITS else 0)
+    cdef const real* weights = task.weights
+    cdef const real* parameters = <const real*>task.step.tables[1]
+    cdef const real* levels = <const real*>task.step.tables[2]
+    cdef Py_ssize_t k, r, c
+    if start == 0:
+        for r in range(ROWS):
+            for c in range(VECTORS):
+                total[r][c] = splat(task.step.value) + bias
+    else:
+        for r in range(ROWS):
+            for c in range(VECTORS):
+                x = load(totals + r * pitch + c * LANES)
+                total[r][c] = x + bias if v.op == SHARED_BITS else x
+    for k in range(start, stop):
+        if v.weighted:
+            weight = splat(weights[k])
+        if v.op == CLIPPED_DIFF:
+            parameter = splat(parameters[k])
+        if v.weighted and v.aggregate >= MIN:
+            level = splat(levels[k])
+        for c in range(VECTORS):
+            y[c] = load(right[c] + k * PANEL)
+        for r in range(ROWS):
+            x = splat(left[k * PANEL + r])
+            for c in range(VECTORS):
+                total[r][c] = accumulate(v, total[r][c], x, y[c], weight, parameter, level)
+    for r in range(ROWS):
+        for c in range(VECTORS):
+            store(totals + r * pitch + c * LANES, total[r][c] - bias)
+
+
+cdef inline void fold_tile(Variant v, const FoldTask* task) noexcept nogil:
+    cdef const Workspace* work = task.work
+    cdef Py_ssize_t height = work.sides[0].count, width = work.sides[1].count
+    cdef Py_ssize_t depth = task.step.count, pitch = work.job.tile[1]
+    cdef Py_ssize_t last_vector = (width - 1) // LANES * LANES
+    cdef real* totals = row_of(work, task.step.target, 0)
+    cdef const real* right[VECTORS]
+    cdef Py_ssize_t i, j, c, stop, start = 0
+    while True:
+        stop = depth if 2 * (depth - start) < 3 * DEPTH_BLOCK else start + DEPTH_BLOCK
+        j = 0
+        while j < width:
+            for c in range(VECTORS):
+                right[c] = cell(task.right, min(j + c * LANES, last_vector), 0)
+            i = 0
+            while i < height:
+                fold_registers(
+                    v, task, cell(task.left, i, 0), right, start,
+                    stop if first_wanted(work, i) < j + VECTORS * LANES else start,
+                    totals + i * pitch + j, pitch,
+                )
+                i += ROWS
+            j += VECTORS * LANES
+        if stop == depth:
+            return
+        start = stop
+
+
+cdef inline void fold_with(int op, void* context) noexcept nogil:
+    """Picks the copy of the loop. Each call below is one copy for each `op`."""
+    cdef const FoldTask* task = <const FoldTask*>context
+    cdef int aggregate = task.step.aggregate
+    cdef bint weighted = task.weights != NULL
+    if op > SHARED_BITS:
+        return
+    if op == SHARED_BITS:
+        if SIMFUSE_SINGLE:
+            return
+        if LANES == 8 and task.work.job.native_popcount:
+            fold_tile(Variant(op, SUM, False, False, True), task)
+        else:
+            fold_tile(Variant(op, SUM, False, False, False), task)
+    elif aggregate == SUM and task.step.omit and op != MISMATCH and op != PRESENT:
+        if weighted:
+            fold_tile(Variant(op, SUM, True, True, False), task)
+        else:
+            fold_tile(Variant(op, SUM, False, True, False), task)
+    elif aggregate == SUM:
+        if weighted:
+            fold_tile(Variant(op, SUM, True, False, False), task)
+        else:
+            fold_tile(Variant(op, SUM, False, False, False), task)
+    elif op > MISMATCH:
+        return
+    elif aggregate == MAX:
+        if weighted:
+            fold_tile(Variant(op, MAX, True, False, False), task)
+        else:
+            fold_tile(Variant(op, MAX, False, False, False), task)
+    elif aggregate == MIN:
+        if weighted:
+            fold_tile(Variant(op, MIN, True, False, False), task)
+        else:
+            fold_tile(Variant(op, MIN, False, False, False), task)
+    elif aggregate == MAX_MIN:
+        fold_tile(Variant(op, MAX_MIN, True, False, False), task)
+    else:
+        fold_tile(Variant(op, MIN_MAX, True, False, False), task)
+
+
+cdef int fold(Workspace* work, const Instruction* step, Py_ssize_t outer) noexcept nogil:
+    cdef FoldTask task = FoldTask(
+        work, step, packed(work, LEFT, step.operands[0]),
+        packed(work, RIGHT, step.operands[1]), <const real*>step.tables[0],
+    )
+    if task.left.data == NULL or task.right.data == NULL:
+        return -1
+    if step.span:
+        task.weights += outer * step.span
+    claim(work, step)
+    specialise(fold_with, step.op, &task)
+    return 0

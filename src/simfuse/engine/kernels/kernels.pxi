@@ -1,0 +1,41 @@
+# The kernels. The build compiles this source once per instruction set and precision.
+
+from cpython.pycapsule cimport PyCapsule_New
+from libc.math cimport INFINITY, NAN, isnan
+from libc.stdint cimport (
+    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+)
+from libc.string cimport memcpy, memset
+
+from simfuse.engine.contract cimport *
+from simfuse.engine.kernels.simd cimport *
+
+cdef extern from *:
+    """
+    #define PANEL ((Py_ssize_t)(64 / sizeof(real)))
+    #define ALL_LANES ((1u << LANES) - 1)
+    """
+    const Py_ssize_t PANEL  # rows in a panel
+    const unsigned ALL_LANES
+
+cdef extern from "<stdlib.h>" nogil:
+    void* aligned_alloc(size_t alignment, size_t size)
+
+include "elementary.pxi"
+include "operations.pxi"
+include "pack.pxi"
+include "tile.pxi"
+include "fold.pxi"
+include "sinks.pxi"
+include "evaluate.pxi"
+
+cdef Kernels kernels = Kernels(pack_resident, run_block)
+
+table = PyCapsule_New(&kernels, "simfuse.kernels", NULL)
+lanes = LANES
+register_tile = (ROWS, VECTORS * LANES)
+
+
+def is_fused(int op, int aggregate, bint omit):
+    """Whether the register-tiled loop is compiled for these steps."""
+    return has_fold(op, aggregate, omit)

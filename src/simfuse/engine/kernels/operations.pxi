@@ -1,0 +1,95 @@
+# Everything that can be done to vectors of pairs: comparisons, and the parts of
+# transforms. Its place in this list decides which fused loops an operation gets.
+
+cpdef enum Op:
+    # Fused with every aggregate.
+    ABSDIFF
+    SQDIFF
+    CLIPPED_DIFF
+    MISMATCH
+    # Fused with sums.
+    CUBEDIFF
+    ABSSUM
+    RELATIVE_DIFF
+    PRESENT
+    SUBTRACT
+    MULTIPLY
+    SMALLER
+    LARGER
+    SHARED_BITS
+    # Only mapped over a tile.
+    ADD
+    DIVIDE
+    MINIMUM
+    MAXIMUM
+    MULTIPLY_ADD
+    ABS
+    SQRT
+    LOG
+    EXP
+    BINADE
+    ROUND_TO_SINGLE
+    LESS
+    EQUAL
+    WHERE
+
+
+cdef inline vec indicator(mask m) noexcept nogil:
+    return choose(m, splat(1), splat(0))
+
+
+cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
+    if op == ABSDIFF:
+        return vabs(x - y)
+    elif op == SQDIFF:
+        return (x - y) * (x - y)
+    elif op == MISMATCH:
+        return indicator(unequal(x, y))
+    elif op == CUBEDIFF:
+        return (x - y) * (x - y) * vabs(x - y)
+    elif op == CLIPPED_DIFF:
+        return min_abs(x - y, z)
+    elif op == ABSSUM:
+        return vabs(x + y)
+    elif op == RELATIVE_DIFF:  # |x - y| / (|x| + |y|), and 0 for two zeros
+        z = vabs(x) + vabs(y)
+        return vabs(x - y) / choose(equal(z, splat(0)), splat(1), z)
+    elif op == PRESENT:
+        return indicator(present(x, y))
+    elif op == SUBTRACT:
+        return x - y
+    elif op == MULTIPLY:
+        return x * y
+    elif op == SMALLER:  # y if either is NaN
+        return vmin(x, y)
+    elif op == LARGER:  # y if either is NaN
+        return vmax(x, y)
+    elif op == ADD:
+        return x + y
+    elif op == DIVIDE:
+        return x / y
+    elif op == MINIMUM:  # NaN if either is
+        return choose(present(x, x), vmin(x, y), x)
+    elif op == MAXIMUM:
+        return choose(present(x, x), vmax(x, y), x)
+    elif op == MULTIPLY_ADD:
+        return vfma(x, y, z)
+    elif op == ABS:
+        return vabs(x)
+    elif op == SQRT:
+        return vsqrt(x)
+    elif op == LOG:
+        return vlog(x)
+    elif op == EXP:
+        return vexp(x)
+    elif op == BINADE:
+        return binade(x)
+    elif op == ROUND_TO_SINGLE:
+        return round_to_single(x)
+    elif op == LESS:
+        return indicator(less(x, y))
+    elif op == EQUAL:
+        return indicator(equal(x, y))
+    elif op == WHERE:
+        return choose(unequal(x, splat(0)), y, z)
+    return splat(NAN)

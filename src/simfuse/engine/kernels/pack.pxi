@@ -1,0 +1,287 @@
+# Rows as users hold them become panels: PANEL rows side by side, a line per attribute,
+# then a line that marks rows with a NaN and a line for the preparation's statistic.
+
+cdef enum:
+    CHUNK = 64  # cells converted at a time, which is also the bits in a word
+    MAX_PANEL = 16
+
+ctypedef fused Stored:
+    double
+    float
+    int8_t
+    uint8_t
+    int16_t
+    uint16_t
+    int32_t
+    uint32_t
+    int64_t
+    uint64_t
+
+
+cdef inline Py_ssize_t row_number(const Selection* rows, Py_ssize_t at) noexcept nogil:
+    return rows.first + at if rows.index == NULL else rows.index[at]
+
+
+cdef inline void convert(
+    const Stored* cells, Py_ssize_t stride, Py_ssize_t count, real* values
+) noexcept nogil:
+    cdef Py_ssize_t k
+    if stride == sizeof(Stored):
+        for k in range(count):
+            values[k] = <real>cells[k]
+    else:
+        for k in range(count):
+            values[k] = <real>(<const Stored*>(<const char*>cells + k * stride))[0]
+
+
+cdef const real* read_cells(
+    char format, const char* cells, Py_ssize_t stride, Py_ssize_t count, real* buffer
+) noexcept nogil:
+    """`count` cells as consecutive reals: where they lie if possible, or in `buffer`."""
+    cdef Py_ssize_t k
+    if format == (c"f" if SIMFUSE_SINGLE else c"d") and stride == sizeof(real):
+        return <const real*>cells
+    if format == c"d":
+        convert(<const double*>cells, stride, count, buffer)
+    elif format == c"f":
+        convert(<const float*>cells, stride, count, buffer)
+    elif SIMFUSE_SINGLE:  # integers are always compared in float64
+        pass
+    elif format == c"b":
+        convert(<const int8_t*>cells, stride, count, buffer)
+    elif format == c"B" or format == c"?":
+        convert(<const uint8_t*>cells, stride, count, buffer)
+        if format == c"?":  # a bool view of other bytes is true wherever it is not 0
+            for k in range((count + LANES - 1) // LANES):
+                store(buffer + k * LANES, vmin(load(buffer + k * LANES), splat(1)))
+    elif format == c"h":
+        convert(<const int16_t*>cells, stride, count, buffer)
+    elif format == c"H":
+        convert(<const uint16_t*>cells, stride, count, buffer)
+    elif format == c"i":
+        convert(<const int32_t*>cells, stride, count, buffer)
+    elif format == c"I":
+        convert(<const uint32_t*>cells, stride, count, buffer)
+    elif format == c"q" or format == c"l":
+        convert(<const int64_t*>cells, stride, count, buffer)
+    else:
+        convert(<const uint64_t*>cells, stride, count, buffer)
+    return buffer
+
+
+cdef void transpose_cells(const real** rows, Py_ssize_t count, real* panel) noexcept nogil:
+    cdef vec block[LANES]
+    cdef Py_ssize_t k, r, lane, start = 0
+    if count < LANES:
+        for k in range(count):
+            for r in range(PANEL):
+                panel[k * PANEL + r] = rows[r][k]
+        return
+    while start < count:
+        k = min(start, count - LANES)  # the last block overlaps the one before
+        for r in range(PANEL // LANES):
+            for lane in range(LANES):
+                block[lane] = load(rows[r * LANES + lane] + k)
+            transpose(block)
+            for lane in range(LANES):
+                store(panel + (k + lane) * PANEL + r * LANES, block[lane])
+        start += LANES
+
+
+cdef void pack_values(
+    const Matrix* matrix, const char** rows, bint in_a_run, Py_ssize_t columns, real* panel
+) noexcept nogil:
+    cdef real buffer[MAX_PANEL][CHUNK]
+    cdef const real* cells[MAX_PANEL]
+    cdef Py_ssize_t r, count, k = 0, stride = matrix.column_stride
+    if in_a_run and 0 < matrix.row_stride < stride:  # column-major: nothing to transpose
+        for k in range(columns):
+            prefetch(rows[0] + k * stride + 2 * PANEL * matrix.row_stride)
+            cells[0] = read_cells(
+                matrix.format, rows[0] + k * stride, matrix.row_stride, PANEL, buffer[0]
+            )
+            memcpy(panel + k * PANEL, cells[0], LINE_BYTES)
+        return
+    while k < columns:
+        count = min(<Py_ssize_t>CHUNK, columns - k)
+        for r in range(PANEL):
+            cells[r] = read_cells(
+                matrix.format, rows[r] + k * stride, stride, count, buffer[r]
+            )
+        transpose_cells(cells, count, panel + k * PANEL)
+        k += CHUNK
+
+
+cdef void pack_bits(
+    const Matrix* matrix, const char** rows, const Operand* operand, real* panel
+) noexcept nogil:
+    cdef real buffer[CHUNK]
+    cdef const real* cells
+    cdef Py_ssize_t r, k, v, count, stride = matrix.column_stride
+    cdef uint64_t bits
+    cdef unsigned complete
+    cdef vec x
+    for r in range(PANEL):
+        complete = ALL_LANES
+        for k in range(operand.depth):
+            count = min(<Py_ssize_t>CHUNK, operand.columns - k * CHUNK)
+            cells = read_cells(
+                matrix.format, rows[r] + k * CHUNK * stride, stride, count, buffer
+            )
+            if count < CHUNK:
+                for v in range(CHUNK):
+                    buffer[v] = cells[v] if v < count else 0
+                cells = buffer
+            bits = 0
+            for v in range(CHUNK // LANES):
+                x = load(cells + v * LANES)
+                bits |= <uint64_t>lane_bits(unequal(x, splat(0))) << (v * LANES)
+                complete &= lane_bits(present(x, x))
+            memcpy(panel + k * PANEL + r, &bits, sizeof(real))
+        panel[operand.depth * PANEL + r] = 0 if complete == ALL_LANES else NAN
+
+
+# The functions below work on the LANES rows that start at `lanes`, within a panel.
+
+cdef vec find_gaps(const real* lanes, Py_ssize_t depth) noexcept nogil:
+    cdef vec x, gaps = splat(0)
+    cdef Py_ssize_t k
+    for k in range(depth):
+        x = load(lanes + k * PANEL)
+        gaps = choose(present(x, x), gaps, x)
+    return gaps
+
+
+cdef vec count_bits(const real* lanes, Py_ssize_t depth) noexcept nogil:
+    cdef vec x, count = splat(2.0 ** 52)
+    cdef Py_ssize_t k
+    for k in range(depth):
+        x = load(lanes + k * PANEL)
+        count = add_shared_bits(False, count, x, x)
+    return count - splat(2.0 ** 52)
+
+
+cdef inline vec weight_at(const real* weights, Py_ssize_t k) noexcept nogil:
+    return splat(1 if weights == NULL else weights[k])
+
+
+cdef void rescale(
+    real* lanes, Py_ssize_t depth, const real* weights, bint exactly
+) noexcept nogil:
+    """Brings each row's largest value near 1, so that no sum leaves the range.
+
+    `exactly` scales by a power of two. Dividing by the value itself rounds, but makes
+    proportional rows identical.
+    """
+    cdef vec largest = splat(0)
+    cdef Py_ssize_t k
+    for k in range(depth):
+        if weights != NULL and weights[k] == 0:
+            store(lanes + k * PANEL, load(lanes + k * PANEL) * splat(0))
+        largest = max_abs(load(lanes + k * PANEL), largest)
+    if exactly:
+        largest = splat(1) / binade(largest)
+        for k in range(depth):
+            store(lanes + k * PANEL, load(lanes + k * PANEL) * largest)
+    else:
+        divide(lanes, depth, largest)
+
+
+cdef void divide(real* lanes, Py_ssize_t depth, vec divisor) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(depth):
+        store(lanes + k * PANEL, load(lanes + k * PANEL) / divisor)
+
+
+cdef void center(real* lanes, Py_ssize_t depth, const real* weights) noexcept nogil:
+    # Measured from one of its own cells, a constant row is exactly 0.
+    cdef Py_ssize_t k, heaviest = 0
+    if weights != NULL:
+        for k in range(depth):
+            if weights[k] > weights[heaviest]:
+                heaviest = k
+    cdef vec pivot = load(lanes + heaviest * PANEL), total = splat(0), weight = splat(0)
+    for k in range(depth):
+        total = vfma(weight_at(weights, k), load(lanes + k * PANEL) - pivot, total)
+        weight = weight + weight_at(weights, k)
+    total = total / weight
+    for k in range(depth):
+        store(lanes + k * PANEL, (load(lanes + k * PANEL) - pivot) - total)
+
+
+cdef vec norm(const real* lanes, Py_ssize_t depth, const real* weights) noexcept nogil:
+    cdef vec x, total = splat(0)
+    cdef Py_ssize_t k
+    for k in range(depth):
+        x = load(lanes + k * PANEL)
+        total = vfma(weight_at(weights, k) * x, x, total)
+    return vsqrt(total)
+
+
+cdef vec to_distribution(real* lanes, Py_ssize_t depth, bint root) noexcept nogil:
+    cdef vec total = splat(0), lowest = splat(0), highest = splat(0)
+    cdef Py_ssize_t k
+    for k in range(depth):
+        lowest = vmin(load(lanes + k * PANEL), lowest)
+        highest = vmax(load(lanes + k * PANEL), highest)
+    divide(lanes, depth, highest)
+    for k in range(depth):
+        total = total + load(lanes + k * PANEL)
+    divide(lanes, depth, total)
+    for k in range(depth if root else 0):
+        store(lanes + k * PANEL, vsqrt(load(lanes + k * PANEL)))
+    return vmax(indicator(less(lowest, splat(0))), indicator(equal(highest, splat(0))))
+
+
+cdef vec prepare(const Operand* operand, real* lanes) noexcept nogil:
+    """Prepares the rows in place, and returns their statistic."""
+    cdef const real* weights = <const real*>operand.weights
+    cdef Py_ssize_t depth = operand.depth
+    cdef int preparation = operand.preparation
+    if preparation & (BITS | WORDS):
+        return count_bits(lanes, depth)
+    if preparation & UNIT_SUM:
+        return to_distribution(lanes, depth, preparation & ROOT)
+    if preparation & (CENTER | NORM):
+        rescale(lanes, depth, weights, True)
+    if preparation & CENTER:
+        center(lanes, depth, weights)
+    if preparation & NORM:
+        return splat(1) / norm(lanes, depth, weights)
+    if preparation & UNIT_NORM:
+        rescale(lanes, depth, weights, False)
+        divide(lanes, depth, norm(lanes, depth, weights))
+    return splat(0)
+
+
+cdef void pack(Operand* operand, int side, const Selection* rows, char* panels) noexcept nogil:
+    cdef const Matrix* matrix = &operand.sides[side]
+    cdef const char* starts[MAX_PANEL]
+    cdef real* panel
+    cdef real* gaps
+    cdef Py_ssize_t p, r, v, row
+    cdef bint in_a_run
+    for p in range((rows.count + PANEL - 1) // PANEL):
+        panel = <real*>(panels + p * operand.panel_bytes)
+        gaps = panel + operand.depth * PANEL
+        for r in range(PANEL):  # the last row fills what is left of its panel
+            row = row_number(rows, min(p * PANEL + r, rows.count - 1))
+            starts[r] = matrix.data + row * matrix.row_stride
+        memset(gaps, 0, LINE_BYTES)
+        if operand.preparation == BITS:
+            pack_bits(matrix, starts, operand, panel)
+        else:
+            in_a_run = rows.index == NULL and (p + 1) * PANEL <= rows.count
+            pack_values(matrix, starts, in_a_run, operand.columns, panel)
+        for v in range(PANEL // LANES):
+            r = v * LANES
+            if operand.spreads_gaps and not operand.preparation & (BITS | WORDS):
+                store(gaps + r, find_gaps(panel + r, operand.depth))
+            if lane_bits(present(load(gaps + r), splat(0))) != ALL_LANES:
+                operand.has_gaps = True
+            store(gaps + PANEL + r, prepare(operand, panel + r))
+
+
+cdef void pack_resident(Operand* operand, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    cdef Selection rows = Selection(first, count, NULL, NULL, NULL)
+    pack(operand, RIGHT, &rows, operand.resident + first // PANEL * operand.panel_bytes)

@@ -1,0 +1,47 @@
+cdef extern from "simd.h" nogil:
+    # Vector types in C. Cython only needs to know that they have operators.
+    ctypedef double real
+    ctypedef double vec
+    ctypedef unsigned mask
+
+    enum:
+        LANES
+        ROWS
+        VECTORS
+        MANTISSA_BITS
+        SIMFUSE_SINGLE
+
+    void specialise(void (*function)(int, void*) noexcept nogil, int code, void* task)
+
+    vec splat(real x)
+    vec load(const real* p)
+    void store(real* p, vec v)
+    void store_single(float* p, vec v)
+    void prefetch(const void* p)
+    void transpose(vec* block)
+
+    mask less(vec x, vec y)
+    mask at_most(vec x, vec y)
+    mask equal(vec x, vec y)
+    mask unequal(vec x, vec y)
+    mask present(vec x, vec y)
+    vec choose(mask m, vec yes, vec no)
+    vec add_where(mask m, vec total, vec x)
+    unsigned lane_bits(mask m)
+    int lowest_bit(unsigned bits)
+
+    vec vabs(vec x)
+    vec vsqrt(vec x)
+    vec vmin(vec x, vec y)
+    vec vmax(vec x, vec y)
+    vec vfma(vec x, vec y, vec z)
+    vec min_abs(vec x, vec y)
+    vec max_abs(vec x, vec y)
+    vec round_to_single(vec x)
+
+    vec binade(vec x)
+    vec nearest_whole(vec x)
+    vec split(vec x, vec* exponent)
+    vec times_two_to(vec x, vec n)
+
+    vec add_shared_bits(bint native, vec count, vec x, vec y)

@@ -1,0 +1,69 @@
+# Who receives a finished tile.
+
+cdef inline void store_run(
+    const real* values, Py_ssize_t count, const Sink* sink, Py_ssize_t at, Py_ssize_t step
+) noexcept nogil:
+    cdef Py_ssize_t k
+    if sink.single:
+        for k in range(count):
+            (<float*>sink.values)[at + k * step] = <float>values[k]
+    else:
+        for k in range(count):
+            (<double*>sink.values)[at + k * step] = values[k]
+
+
+cdef void store_tile(const Workspace* work, int result) noexcept nogil:
+    cdef const Job* job = work.job
+    cdef const Sink* sink = &job.sink
+    cdef Py_ssize_t r, i, at, start, j = work.sides[1].first, width = work.sides[1].count
+    for r in range(work.sides[0].count):
+        i = work.sides[0].first + r
+        if sink.transposed:
+            at = j * job.counts[0] + i
+            store_run(row_of(work, result, r), width, sink, at, job.counts[0])
+            continue
+        start = first_wanted(work, r)
+        at = i * job.counts[1] + j + start - sink.offset
+        if job.triangle:
+            at -= (i + 1) * (i + 2) // 2
+        store_run(row_of(work, result, r) + start, width - start, sink, at, 1)
+
+
+cdef void add_moments(const Workspace* work, int result, double* moments) noexcept nogil:
+    """Adds the finite values to their count, sum, sum of squares and maximum."""
+    cdef vec x, count = splat(0), total = splat(0), squares = splat(0)
+    cdef vec largest = splat(-INFINITY)
+    cdef real lanes[4][LANES]
+    cdef real* values
+    cdef mask finite
+    cdef Py_ssize_t r, c, width = work.sides[1].count
+    cdef Py_ssize_t vectors = (width + LANES - 1) // LANES
+    for r in range(work.sides[0].count):
+        values = row_of(work, result, r)
+        for c in range(min(first_wanted(work, r), width)):
+            values[c] = NAN
+        for c in range(width, vectors * LANES):
+            values[c] = NAN
+        for c in range(vectors):
+            x = load(values + c * LANES)
+            finite = less(vabs(x), splat(INFINITY))
+            count = add_where(finite, count, splat(1))
+            total = add_where(finite, total, x)
+            squares = add_where(finite, squares, x * x)
+            largest = vmax(choose(finite, x, splat(-INFINITY)), largest)
+    store(lanes[0], count)
+    store(lanes[1], total)
+    store(lanes[2], squares)
+    store(lanes[3], largest)
+    for c in range(LANES):
+        for r in range(3):
+            moments[r] += lanes[r][c]
+        moments[3] = max(moments[3], <double>lanes[3][c])
+
+
+cdef int deliver(Workspace* work, int result, Py_ssize_t channel) noexcept nogil:
+    if work.job.sink.kind == STORE:
+        store_tile(work, result)
+    else:
+        add_moments(work, result, work.moments + 4 * channel)
+    return 0

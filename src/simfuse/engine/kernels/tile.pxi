@@ -1,0 +1,90 @@
+# A tile is the pairs between two selections of rows. Its values live in registers.
+
+cdef struct Panels:
+    const char* data
+    Py_ssize_t bytes
+
+
+cdef inline const real* cell(Panels panels, size_t row, Py_ssize_t line) noexcept nogil:
+    return (
+        <const real*>(panels.data + row // <size_t>PANEL * panels.bytes)
+        + line * PANEL + row % <size_t>PANEL
+    )
+
+
+cdef void select_rows(
+    Workspace* work, int side, Py_ssize_t first, Py_ssize_t count, const int64_t* index
+) noexcept nogil:
+    cdef Selection* rows = &work.sides[side]
+    if index == NULL == rows.index and first == rows.first and count == rows.count:
+        return
+    rows.first, rows.count, rows.index = first, count, index
+    memset(rows.panels, 0, work.job.operand_count * sizeof(char*))
+
+
+cdef Panels packed(Workspace* work, int side, int number) noexcept nogil:
+    """One side of an operand, packed on first use. `data` is NULL if memory ran out."""
+    cdef Selection* rows = &work.sides[side]
+    cdef Operand* operand = &work.job.operands[number]
+    cdef Py_ssize_t capacity = min(work.job.tile[side], work.job.counts[side])
+    if rows.panels[number] != NULL:
+        pass
+    elif (
+        operand.resident != NULL and (side == RIGHT or work.job.triangle)
+        and rows.index == NULL and rows.first % PANEL == 0
+    ):
+        rows.panels[number] = operand.resident + rows.first // PANEL * operand.panel_bytes
+    else:
+        if rows.buffers[number] == NULL:
+            rows.buffers[number] = <char*>aligned_alloc(
+                LINE_BYTES, (capacity + PANEL - 1) // PANEL * operand.panel_bytes
+            )
+        if rows.buffers[number] != NULL:
+            pack(operand, side, rows, rows.buffers[number])
+        rows.panels[number] = rows.buffers[number]
+    return Panels(rows.panels[number], operand.panel_bytes)
+
+
+cdef inline Py_ssize_t first_wanted(const Workspace* work, Py_ssize_t row) noexcept nogil:
+    """The first column of this row of the tile that lies above the diagonal."""
+    if not work.job.triangle:
+        return 0
+    return max(<Py_ssize_t>0, work.sides[0].first + row + 1 - work.sides[1].first)
+
+
+cdef inline unsigned lanes_between(
+    Py_ssize_t column, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """As bits, the lanes of the vector at `column` that lie in [start, stop)."""
+    cdef unsigned bits = ALL_LANES
+    if start > column:
+        bits &= ALL_LANES << min(start - column, <Py_ssize_t>LANES)
+    if stop < column + LANES:
+        bits &= ALL_LANES >> (column + LANES - stop)
+    return bits
+
+
+cdef struct View:  # of a register, which stores only as much as its shape needs
+    real* data
+    Py_ssize_t row_step
+    Py_ssize_t vector_step
+
+
+cdef inline View view(const Workspace* work, int number) noexcept nogil:
+    cdef Register* held = &work.registers[number]
+    cdef Py_ssize_t width = work.job.tile[1] if held.shape & BY_COLUMN else LANES
+    return View(
+        <real*>held.data,
+        width if held.shape & BY_ROW else 0,
+        LANES if held.shape & BY_COLUMN else 0,
+    )
+
+
+cdef inline View claim(Workspace* work, const Instruction* step) noexcept nogil:
+    work.registers[step.target].shape = step.shape
+    return view(work, step.target)
+
+
+cdef inline real* row_of(const Workspace* work, int number, Py_ssize_t row) noexcept nogil:
+    """A row of a register that holds a value for each pair."""
+    return <real*>work.registers[number].data + row * work.job.tile[1]

@@ -1,0 +1,51 @@
+"""Runs a program over all pairs, into one of the kernels' sinks.
+
+`left` and `right` are the rows; with `right=None` the pairs are i < j of `left`.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.engine.driver import Job, Program
+from simfuse.engine.expression import Floats
+from simfuse.engine.schedule import Block, Options, run
+
+FEW_ROWS = 24
+
+
+def store(program: Program, left: Any, right: Any, out: NDArray[Any], options: Options) -> None:
+    """Fills `out`: a C-contiguous float array, condensed or rectangular."""
+    # Lanes run along the right side, so a short one changes places with the left.
+    transposed = (
+        right is not None
+        and right.shape[0] < FEW_ROWS < left.shape[0]
+        and not program.calls_python
+    )
+    job = Job(program, right, left) if transposed else Job(program, left, right)
+    job.store_into(out, 0, transposed)
+    run(job, options)
+
+
+class Moments(NamedTuple):
+    """Of the finite values in each channel: one channel, or one for each attribute."""
+
+    number: Floats
+    total: Floats
+    squares: Floats
+    largest: Floats
+
+
+def moments(
+    program: Program, left: Any, right: Any, options: Options, channels: int = 1
+) -> Moments:
+    job = Job(program, left, right)
+    job.sum_moments(channels)
+    found: dict[Block, Floats] = {}
+    run(job, options, found.__setitem__)
+    blocks = np.reshape([found[block] for block in sorted(found)], (len(found), channels, 4))
+    number, total, squares = np.ascontiguousarray(blocks[..., :3].T).sum(axis=2)
+    return Moments(number, total, squares, blocks[..., 3].max(axis=0, initial=-np.inf))

@@ -1,0 +1,89 @@
+"""A pool of threads for one call.
+
+Our own, because OpenMP hangs after a fork and does not see Ctrl-C. The calling thread
+works too, and meets any signal between two tasks.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+import os
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+Task = TypeVar("Task")
+
+
+def check_workers(workers: int | None) -> None:
+    try:
+        valid = workers is None or operator.index(workers) >= 1 or workers == -1
+    except TypeError:
+        raise TypeError(f"workers must be an integer or None, not {workers!r}") from None
+    if not valid:
+        raise ValueError(f"workers must be at least 1, or -1 for every CPU, not {workers}")
+
+
+@functools.cache
+def container_quota() -> float:
+    """The CPUs' worth of time that this process's control group allows."""
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return math.ceil(int(quota) / int(period))
+    except (OSError, ValueError):  # no control group, or "max"
+        return math.inf
+
+
+def count_workers(workers: int | None) -> int:
+    """How many threads to use. By default the usable CPUs, capped by OMP_NUM_THREADS."""
+    if workers is not None and workers > 0:
+        return int(workers)
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    usable = int(min(cpus or 1, container_quota()))
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if workers is None and cap.isdecimal() and int(cap) > 0:
+        return min(usable, int(cap))
+    return usable
+
+
+def run_tasks(
+    tasks: Iterable[Task], start_worker: Callable[[], Callable[[Task], object]], threads: int
+) -> None:
+    """Hands out `tasks` in order. The first exception stops every thread, and is raised."""
+    queue, lock = iter(tasks), threading.Lock()
+    errors: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            perform = start_worker()
+            while not errors:
+                with lock:
+                    task = next(queue, None)
+                if task is None:
+                    return
+                perform(task)
+        except BaseException as error:
+            errors.append(error)
+
+    helpers = [threading.Thread(target=work, name="simfuse") for _ in range(threads - 1)]
+    try:
+        for helper in helpers:
+            helper.start()
+        work()
+    except BaseException as error:
+        errors.append(error)
+    # No thread may outlive the call, because each writes to the caller's memory.
+    for helper in helpers:
+        while helper.is_alive():
+            try:
+                helper.join()
+            except BaseException as error:
+                errors.append(error)
+    if errors:
+        try:
+            raise errors[0]
+        finally:
+            errors.clear()  # or the traceback would keep the arrays alive in a cycle

@@ -1,0 +1,1 @@
+"""Arrays and frames as users hold them, turned into checked rows and columns."""

@@ -1,0 +1,50 @@
+"""Which values a measure is defined on, and the error that names a cell outside them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.inputs.rows import Rows, chunks
+
+
+class Domain(NamedTuple):
+    description: str
+    outside: Callable[[NDArray[Any]], NDArray[np.bool_]] | None = None  # false for NaN
+    advice: str = ""
+
+    def first_outside(self, rows: Rows) -> tuple[int, int, float] | None:
+        if self.outside is None or (self is BINARY and rows.values.dtype == np.bool_):
+            return None
+        for start, chunk in chunks(rows.values):
+            outside = self.outside(chunk)
+            if outside.any():
+                row, column = np.argwhere(outside)[0]
+                return start + int(row), int(column), chunk[row, column].item()
+        return None
+
+    def check(self, rows: Rows, user: str) -> None:
+        if found := self.first_outside(rows):
+            row, column, value = found
+            raise ValueError(
+                f"{user} needs {self.description}, but {rows.describe_cell(row, column)} "
+                f"is {value}. {self.advice}".rstrip()
+            )
+
+
+REAL = Domain("real numbers")
+COMPLETE = Domain("every cell", np.isnan, "Fill it in, or choose another nan_policy.")
+NON_NEGATIVE = Domain("finite values >= 0", lambda x: (x < 0) | (x == np.inf))
+DISTRIBUTION = Domain(
+    "finite values >= 0, and not only zeros in a row",
+    lambda x: (x < 0) | (x == np.inf) | ~x.any(axis=1, keepdims=True),
+)
+TRUTH = Domain("any values: non-zero is true")
+BINARY = Domain(
+    "0 and 1",
+    lambda x: (x != 0) & (x != 1) & (x == x),
+    'For counts use "max_min"; wrap packed bytes in simfuse.Bits; for presence pass X != 0.',
+)

@@ -1,0 +1,162 @@
+"""Numeric input, as a matrix that the kernels can read where it lies."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.inputs import frames
+from simfuse.inputs.frames import Names
+
+READABLE = frozenset(np.dtype(code) for code in "df?bBhHiIlLqQ")
+CHUNK_CELLS = 1 << 15
+USE_GOWER = 'For a table with text, categories or dates, use the "gower" measure.'
+
+
+class Rows(NamedTuple):
+    values: Any  # 2-D, with NaN for a missing cell
+    shape: tuple[int, int]
+    names: Names | None
+    argument: str
+
+    def describe_cell(self, row: int, column: int) -> str:
+        return f"{self.argument}, row {row}, column {frames.label(self.names, column)!r}"
+
+
+def read_rows(X: Any, argument: str, casts: bool = False) -> Rows:
+    """`casts` admits what SciPy's casting metrics do: complex, dates and numeric text."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in READABLE and X.flags.aligned:
+        return Rows(X, X.shape, None, argument)
+    names = None
+    if frames.is_frame(X):
+        names = frames.column_names(X)
+        values = read_frame(X, names, argument, casts)
+    else:
+        values = as_numbers(as_matrix(X, argument), argument, casts)
+    return Rows(values, values.shape, names, argument)
+
+
+def as_matrix(X: Any, argument: str) -> NDArray[Any]:
+    """A 2-D array of any dtype, which keeps its mask."""
+    try:
+        if isinstance(X, list | tuple) and any(np.ma.isMaskedArray(row) for row in X):
+            X = np.ma.array(X)
+        array = X if np.ma.isMaskedArray(X) else np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"{argument} must have rows of equal length: {error}") from None
+    if array.ndim != 2:
+        raise ValueError(
+            f"{argument} must be a 2-dimensional array, but this {type(X).__name__} "
+            f"has shape {array.shape}"
+        )
+    return array
+
+
+def as_numbers(array: NDArray[Any], argument: str, casts: bool) -> NDArray[Any]:
+    if isinstance(array, np.ma.MaskedArray):
+        hidden, cells = np.ma.getmaskarray(array), np.asarray(array.data)
+        if not hidden.any():
+            return as_numbers(cells, argument, casts)
+        shown = as_numbers(cells[~hidden], argument, casts)
+        values = np.full(array.shape, np.nan, shown.dtype if shown.dtype.kind == "f" else float)
+        values[~hidden] = shown
+        return values
+    kind = array.dtype.kind
+    if kind in "biuf":
+        native = array.dtype.newbyteorder("=")
+        return np.require(array, native if native in READABLE else np.float64, "A")
+    if kind == "O":
+        return object_numbers(array, argument, casts)
+    if casts and kind in "Mm":
+        return np.where(np.isnat(array), np.nan, array.astype(np.float64))
+    if casts and kind in "cSUT":
+        try:
+            return array.astype(np.float64)
+        except ValueError:
+            pass
+    advice = "" if kind == "c" else f" {USE_GOWER}"
+    raise ValueError(f"{argument} must hold real numbers, not {array.dtype}.{advice}")
+
+
+def is_missing_type(kind: type) -> bool:
+    return kind.__name__ in ("NoneType", "NAType", "NaTType", "MaskedConstant")
+
+
+def is_number_type(kind: type) -> bool:
+    return issubclass(kind, numbers.Real | Decimal | np.bool_) and kind is not np.timedelta64
+
+
+def object_numbers(array: NDArray[Any], argument: str, casts: bool) -> NDArray[np.float64]:
+    kinds = set(map(type, array.flat))
+    if any(map(is_missing_type, kinds)):
+        missing = [is_missing_type(type(cell)) for cell in array.flat]
+        array = np.where(np.reshape(missing, array.shape), np.nan, array)
+    others = [kind for kind in kinds if not (is_number_type(kind) or is_missing_type(kind))]
+    if casts or not others:
+        try:
+            return array.astype(np.float64)
+        except (ValueError, TypeError):
+            pass
+    found = ", ".join(sorted(kind.__name__ for kind in others))
+    raise ValueError(f"{argument} must hold real numbers, not {found}. {USE_GOWER}")
+
+
+def read_frame(frame: Any, names: Names, argument: str, casts: bool) -> NDArray[Any]:
+    if frames.is_pandas(frame):
+        # A frame of plain numbers converts at once, and often without a copy.
+        first = frame.iloc[:0].to_numpy() if len(frame) > 200 else frame.to_numpy()
+        if first.dtype.kind in "biuf" and (whole := frame.to_numpy()).dtype.kind in "biuf":
+            return as_numbers(whole, argument, casts)
+    columns = [
+        column_numbers(column, f"{argument}, column {name!r},", casts)
+        for name, column in zip(names, frames.frame_columns(frame), strict=True)
+    ]
+    return np.stack(columns).T if columns else np.empty(frame.shape)
+
+
+def column_numbers(column: Any, argument: str, casts: bool) -> NDArray[Any]:
+    import narwhals as nw
+
+    dtype = column.dtype
+    if dtype.is_decimal() or (dtype.is_integer() and dtype in (nw.Int128, nw.UInt128)):
+        column = column.cast(nw.Float64)
+    elif column.null_count() and (dtype.is_integer() or dtype == nw.Boolean):
+        column = column.cast(nw.Float64)
+    return as_numbers(column.to_numpy(), argument, casts and not dtype.is_temporal())
+
+
+def align(
+    rows: Rows, names: Names | None, count: int, reference: str, strict: bool = False
+) -> Rows:
+    """`rows` with its columns in the order of the reference's. `strict`: by name only."""
+    if strict and names is not None and rows.names is not None:
+        frames.check_same_names(names, rows.names, (reference, rows.argument))
+    if rows.shape[1] != count:
+        raise ValueError(
+            f"{reference} and {rows.argument} must have the same number of columns, "
+            f"not {count} and {rows.shape[1]}"
+        )
+    if names is None:
+        return rows
+    order = frames.column_order(names, rows.names, (reference, rows.argument))
+    return rows if order is None else rows._replace(values=rows.values[:, order], names=names)
+
+
+def chunks(values: Any) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Runs of rows that fit in cache, each with the number of its first row."""
+    step = max(CHUNK_CELLS // max(values.shape[1], 1), 1)
+    for start in range(0, values.shape[0], step):
+        yield start, values[start : start + step]
+
+
+def stack(tables: Sequence[Rows]) -> NDArray[np.float64]:
+    """All rows in float64 and C order, so that statistics do not depend on the layout."""
+    if len(tables) == 1:
+        return np.ascontiguousarray(tables[0].values, np.float64)
+    stacked = np.empty((sum(rows.shape[0] for rows in tables), tables[0].shape[1]))
+    return np.concatenate([rows.values for rows in tables], out=stacked)

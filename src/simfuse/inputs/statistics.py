@@ -1,0 +1,54 @@
+"""Statistics of columns. They skip missing cells, and hold over the whole range of floats."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+
+from simfuse.engine.expression import Floats
+from simfuse.inputs.rows import chunks
+
+DISPERSIONS = ("range", "std", "iqr")
+
+
+def power_of_two_near(values: Floats) -> Floats:
+    """Dividing by these is exact, and brings finite values into [1, 2)."""
+    return np.ldexp(1.0, np.frexp(values)[1] - 1)
+
+
+def largest_magnitudes(values: Floats) -> Floats:
+    return np.fmax.reduce(np.abs(values), axis=0, initial=0.0)
+
+
+def dispersion(values: Floats, kind: str) -> Floats:
+    """One of DISPERSIONS for each column: NaN for a column with too few values."""
+    if len(values) == 0:
+        return np.full(values.shape[1], np.nan)
+    with np.errstate(all="ignore"):
+        if kind == "range":
+            return np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
+        if kind == "std":
+            return standard_deviations(values)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            quantile = np.nanquantile if np.isnan(values).any() else np.quantile
+            low, high = quantile(values, [0.25, 0.75], axis=0).reshape(2, -1)
+        return high - low
+
+
+def standard_deviations(values: Floats) -> Floats:
+    mean, squares = values.sum(axis=0) / len(values), np.zeros(values.shape[1])
+    for _, chunk in chunks(values):
+        deviations = chunk - mean
+        squares += np.einsum("ij,ij->j", deviations, deviations)
+    result = np.sqrt(squares / (len(values) - 1))
+    doubtful = ~((squares > 1e-280) & (squares < np.inf))
+    if doubtful.any():  # missing cells, or squares out of range
+        columns = np.ascontiguousarray(values[:, doubtful])
+        units = power_of_two_near(largest_magnitudes(columns))
+        known = ~np.isnan(columns)
+        counts, columns = known.sum(axis=0), np.where(known, columns / units, 0)
+        deviations = np.where(known, columns - columns.sum(axis=0) / counts, 0)
+        variances = (deviations**2).sum(axis=0) / np.maximum(counts - 1, 0)
+        result[doubtful] = np.sqrt(variances) * units
+    return result

@@ -1,0 +1,1 @@
+"""What to compute: the three steps, measures made of them, and the catalog."""

@@ -1,0 +1,109 @@
+"""A catalog entry, and the formula that it becomes with a user's parameters."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from simfuse.engine.expression import Expr
+from simfuse.inputs.domains import REAL, Domain
+from simfuse.measures.formula import Formula, Request, Score
+from simfuse.measures.scope import Missing, Scope
+from simfuse.measures.transforms import COMPLEMENT, MAX_D, Outcome, Transform, apply_all
+
+SYMMETRIC = frozenset({"symmetric", "non-negative"})
+DISSIMILARITY = SYMMETRIC | {"identity"}
+METRIC = DISSIMILARITY | {"triangle"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A named measure.
+
+    Attributes
+    ----------
+    name, aliases : str, tuple of str
+    formula : str
+        Of the distance d or the similarity s, without weights.
+    steps : tuple of str
+        Compare, aggregate and transform.
+    source : str
+        Where the definition comes from.
+    domain : Domain
+        The values that it is defined on: see its `description`.
+    axioms : frozenset of str
+        Those that the distance meets on complete rows in the domain, of "symmetric",
+        "non-negative", "identity" (d(x, x) = 0) and "triangle".
+    bound : float or None
+        The greatest distance, if the similarity is 1 - d. Otherwise it is 1 - d / max_d.
+    parameters : tuple of str
+    """
+
+    name: str
+    formula: str
+    definition: Formula = dataclasses.field(repr=False)
+    axioms: frozenset[str] = DISSIMILARITY
+    bound: float | None = None
+    domain: Domain = REAL
+    source: str = ""
+    aliases: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ("w",)
+    # Makes the formula from parameters that are not simply its fields.
+    build: Callable[..., Formula] | None = dataclasses.field(default=None, repr=False)
+    in_scipy: bool = False  # then `pdist` and `cdist` take any value, as SciPy's do
+    casts: bool = dataclasses.field(default=False, repr=False)
+    omits: bool = False  # by definition
+
+    @property
+    def steps(self) -> tuple[str, str, str]:
+        return self.definition.steps()
+
+    def configure(self, parameters: Mapping[str, Any]) -> Formula:
+        if not parameters:
+            return self.definition
+        if self.build is not None:
+            return self.build(**parameters)
+        return replace(self.definition, **parameters)  # type: ignore[type-var]
+
+
+class Named(Formula):
+    def __init__(
+        self,
+        entry: Entry,
+        parameters: Mapping[str, Any],
+        transforms: tuple[Transform, ...] = (),
+        min_overlap: int | None = None,
+    ) -> None:
+        self.entry, self.inner = entry, entry.configure(parameters)
+        self.transforms, self.min_overlap = transforms, min_overlap
+        self.casts, self.reads_matrix = entry.casts, self.inner.reads_matrix
+
+    def steps(self) -> tuple[str, str, str]:
+        return self.inner.steps()
+
+    def read(self, request: Request, learnt: dict[str, Any]) -> tuple[Any, ...]:
+        if not self.reads_matrix:
+            return self.inner.read(request, learnt)
+        tables = super().read(request, learnt)
+        if request.similarity or not self.entry.in_scipy:
+            for rows in tables:
+                self.entry.domain.check(rows, self.entry.name)
+        return tables
+
+    def score(self, scope: Scope) -> Score:
+        if self.entry.omits or self.min_overlap is not None:
+            policy = "omit" if self.entry.omits else scope.missing.nan_policy
+            scope.treat(Missing(policy, self.min_overlap or scope.missing.min_overlap))
+        score = self.inner.score(scope)
+        if score.similarity is not None and not self.transforms:
+            return score
+        transforms = self.transforms or (MAX_D if self.entry.bound is None else COMPLEMENT,)
+
+        def similarity() -> Expr:
+            result = apply_all(transforms, Outcome(score.distance), scope).similarity
+            assert result is not None
+            return result
+
+        return Score(score.distance, similarity, score.breakdown)

@@ -1,0 +1,1 @@
+"""Formulas that several catalog entries share, or that one needs for itself."""

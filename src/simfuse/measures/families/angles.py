@@ -1,0 +1,179 @@
+"""The cosine of two rows, and the measures that are made of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine.contract import Aggregate, Preparation
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair
+from simfuse.engine.isa import Op
+from simfuse.inputs.statistics import largest_magnitudes, power_of_two_near
+from simfuse.measures.columns import Columns
+from simfuse.measures.formula import (
+    Breakdown,
+    Formula,
+    Score,
+    Terms,
+    refuse_omit,
+    require_overlap,
+)
+from simfuse.measures.scope import Scope
+
+UnitRows = tuple[Columns, Expr, Expr]
+
+
+@dataclass(frozen=True)
+class Angle(Formula):
+    """A dot product gives the cosine. Near 1 that cancels, and |u - v|^2 / 2 replaces it."""
+
+    rows: Literal["plain", "centred", "ranked"] = "plain"
+    distance: Literal["1 - cos", "chord", "angle / pi"] = "1 - cos"
+    w: Any = None
+
+    def steps(self) -> tuple[str, str, str]:
+        prefix = "" if self.rows == "plain" else f"{self.rows}, "
+        return f"product of {prefix}unit rows", "sum", self.distance
+
+    def score(self, scope: Scope) -> Score:
+        if self.rows == "ranked":
+            refuse_omit(scope, "spearman")
+        weights = self.weights(scope)
+        cosine, unreliable, unit_rows = (self.on_shared if scope.omit else self.on_all)(
+            scope, weights
+        )
+        limit = fn.cancellation_limit(scope.limits)
+        if self.distance == "1 - cos" and not scope.session.single:
+            limit /= 16  # still 11 digits, where SciPy has no more than the dot product
+
+        def half_square(sign: int) -> Expr:
+            """1 - sign * cos."""
+            columns, u, v = unit_rows()
+            return columns.sum(Apply(Op.SQDIFF, u, v * sign), weights) * 0.5
+
+        def repaired(value: Expr, gap: Expr, careful: Callable[[], Expr]) -> Expr:
+            suspect = gap < limit
+            return Repair(
+                value, suspect if unreliable is None else suspect + unreliable, careful
+            )
+
+        def versine(sign: int) -> Expr:
+            gap = fn.at_most(1 - cosine * sign, 2)
+            return repaired(gap, gap, lambda: fn.at_most(half_square(sign), 2))
+
+        def similarity() -> Expr:
+            return repaired(
+                fn.at_least(cosine, -1), 1 - cosine, lambda: fn.at_least(1 - half_square(1), -1)
+            )
+
+        def breakdown() -> Breakdown:
+            _, u, v = unit_rows()
+            size = (u * u + v * v) * 0.5
+            weight = size if weights is None else size * Constant(weights)
+            terms = Terms(
+                fn.quotient(u * v, size, 1), fn.where(fn.present(u, v), weight, 0), scope.count
+            )
+            return Breakdown([terms], similarity(), "the cosine", of_closenesses=True)
+
+        if self.distance == "1 - cos":
+            score = Score(versine(1), similarity, breakdown, signed=True)
+        elif self.distance == "chord":
+            score = Score(fn.sqrt(versine(1) * 2), None, breakdown)
+        else:
+            half_angle = fn.angle(fn.sqrt(versine(1)), fn.sqrt(versine(-1)))
+            score = Score(half_angle / (math.pi / 2), None, breakdown)
+        return require_overlap(score, scope)
+
+    def weights(self, scope: Scope) -> Floats | None:
+        # SciPy's cosine takes a single weight for all columns.
+        if self.rows == "plain" and np.shape(self.w) == (1,) and 0 < self.w[0] < np.inf:
+            return None
+        weights = scope.weights(self.w)
+        return None if weights is None else weights / power_of_two_near(weights.max(initial=0))
+
+    def on_all(
+        self, scope: Scope, weights: Floats | None
+    ) -> tuple[Expr, None, Callable[[], UnitRows]]:
+        convert = ranks if self.rows == "ranked" else None
+        center = 0 if self.rows == "plain" else Preparation.CENTER
+        columns = Columns(scope, convert, center | Preparation.NORM, weights)
+        left, right = columns.operand.statistics()
+
+        def unit_rows() -> UnitRows:
+            unit = Columns(scope, convert, center | Preparation.UNIT_NORM, weights)
+            return unit, unit.x, unit.y
+
+        return columns.sum(columns.x * columns.y, weights) * (left * right), None, unit_rows
+
+    def on_shared(
+        self, scope: Scope, weights: Floats | None
+    ) -> tuple[Expr, Expr, Callable[[], UnitRows]]:
+        """Each pair has its own means and norms: sums over the columns that it shares."""
+        centred = self.rows == "centred"
+
+        def shifted(values: Any) -> Any:
+            values = rescaled(values)
+            if not centred:
+                return values
+            highest = np.fmax.reduce(values, axis=1, keepdims=True, initial=-2)
+            return (
+                values
+                - (highest + np.fmin.reduce(values, axis=1, keepdims=True, initial=2)) / 2
+            )
+
+        cells = Columns(scope, shifted)
+        squares = Columns(scope, lambda values: shifted(values) ** 2)
+        ones = Columns(scope, lambda values: np.where(np.isnan(values), np.float32(np.nan), 1))
+
+        def total(left: Columns, right: Columns) -> Expr:
+            return cells.sum(left.x * right.y, weights)
+
+        raw_xx, raw_yy = total(squares, ones), total(ones, squares)
+        xx, yy, xy = raw_xx, raw_yy, total(cells, cells)
+        if centred:
+            n = cells.attributes(cells.x, weights).shared_weight
+            x, y = total(cells, ones), total(ones, cells)
+            xx, yy, xy = xx - x * x / n, yy - y * y / n, xy - x * y / n
+        floor = float(scope.limits.tiny) ** 0.4
+        unreliable = (xx < raw_xx / 64 + floor) + (yy < raw_yy / 64 + floor)
+
+        def unit_rows() -> UnitRows:
+            columns = Columns(scope, rescaled)
+            u, v = (
+                unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y)
+            )
+            return columns, u, v
+
+        return xy / fn.sqrt(xx * yy), unreliable, unit_rows
+
+
+def unit_on_shared(
+    columns: Columns, cells: Expr, weights: Floats | None, centred: bool
+) -> Expr:
+    levels = None if weights is None else np.where(weights > 0, np.inf, -np.inf)
+    aggregate = Aggregate.MAX if levels is None else Aggregate.MAX_MIN
+
+    def greatest(values: Expr) -> Expr:
+        return columns.attributes(values, None).fold(aggregate, None, levels)
+
+    if centred:  # from one of its own cells first, so that a constant row is exactly 0
+        cells = cells - greatest(cells)
+        cells = cells - columns.attributes(cells, weights).mean()
+    cells = cells / greatest(abs(cells))
+    return cells / fn.sqrt(columns.sum(cells * cells, weights))
+
+
+def rescaled(values: Any) -> Floats:
+    values = np.asarray(values, np.float64)
+    return values / power_of_two_near(largest_magnitudes(values.T))[:, None]
+
+
+def ranks(values: Any) -> Floats:
+    from scipy.stats import rankdata
+
+    return rankdata(values, axis=1) if values.size else np.empty(values.shape)

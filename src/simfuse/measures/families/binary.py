@@ -1,0 +1,111 @@
+"""Coefficients of the 2 x 2 table of two rows of truth values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine.expression import Constant, Expr, Floats, Value
+from simfuse.engine.isa import Op
+from simfuse.inputs.domains import BINARY
+from simfuse.measures.columns import Columns, Counts, input_columns
+from simfuse.measures.formula import Breakdown, Formula, Score, Terms, require_overlap
+from simfuse.measures.scope import Scope
+
+
+@dataclass(frozen=True)
+class Binary(Formula):
+    """The similarity A / (A + D), or if signed (A - D) / (A + D).
+
+    `balance` gives the agreement A and the disagreement D. Stated so, neither the
+    similarity nor the distance cancels, and equal counts give equal bits.
+    """
+
+    balance: Callable[[Counts], tuple[Expr, Expr]]
+    absences: float = 0.0  # what a 0-0 match counts for, beside a 1-1 match
+    signed: bool = False
+    # The distance where A + D = 0. "identity": 0 for equal rows, and else 1.
+    undefined: float | Literal["identity"] = "identity"
+    w: Any = None
+
+    def steps(self) -> tuple[str, str, str]:
+        return "both true", "count", "coefficient of a, b, c, d"
+
+    def score(self, scope: Scope) -> Score:
+        weights = scope.weights(self.w)
+        counts = Counts(scope, weights)
+        agreement, disagreement = self.balance(counts)
+        whole = agreement + disagreement
+        if self.signed:
+            agreement, disagreement = agreement - disagreement, disagreement * 2
+        undefined: Value = (
+            counts.mismatches > 0 if isinstance(self.undefined, str) else self.undefined
+        )
+        if undefined is np.nan:
+            distance, similarity = disagreement / whole, agreement / whole
+        else:
+            distance = fn.quotient(disagreement, whole, undefined)
+            similarity = fn.quotient(agreement, whole, 1 - undefined)
+        score = Score(
+            distance,
+            lambda: similarity,
+            lambda: self.breakdown(scope, counts, weights, similarity),
+            self.signed,
+        )
+        return require_overlap(score, scope)
+
+    def breakdown(
+        self, scope: Scope, counts: Counts, weights: Floats | None, similarity: Expr
+    ) -> Breakdown:
+        """The matches share the similarity, and the mismatches the rest of the weight."""
+        columns = Columns(scope, lambda values: np.where(np.isnan(values), np.nan, values != 0))
+        total = (1 + similarity) / 2 if self.signed else similarity
+        matches = counts.a + counts.d * self.absences
+        match = fn.where(columns.x, 1, self.absences)
+        weight = fn.where(
+            columns.apply(Op.MISMATCH),
+            fn.quotient(1 - total, counts.mismatches, 0),
+            fn.quotient(total * match, matches, fn.quotient(total, counts.d, 0)),
+        ) * fn.present(columns.x, columns.y)
+        if weights is not None:
+            weight = weight * Constant(weights)
+        terms = Terms(1 - columns.apply(Op.ABSDIFF), weight, scope.count)
+        meaning = "(1 + similarity) / 2" if self.signed else "the similarity"
+        return Breakdown([terms], total, meaning, of_closenesses=True)
+
+
+@dataclass(frozen=True)
+class Dice(Binary):
+    """On other numbers than 0 and 1, SciPy's two fuzzy forms, which its tests require."""
+
+    balance: Callable[[Counts], tuple[Expr, Expr]] = lambda n: (2 * n.a, n.mismatches)  # noqa: E731
+    undefined: float | Literal["identity"] = np.nan
+
+    def score(self, scope: Scope) -> Score:
+        # On 0 and 1 the forms agree to the bit, so bits are only a shortcut.
+        if scope.storage in ("bool", "bits") or (
+            self.w is None and not any(map(BINARY.first_outside, scope.tables))
+        ):
+            return super().score(scope)
+        columns, weights = input_columns(scope), scope.weights(self.w)
+        x, y = columns.x, columns.y
+        if weights is None:
+            both, differ = x * y, x * (1 - y) + y * (1 - x)
+            agreement = 2 * columns.sum(both, None)
+        else:
+            both, differ = (abs(x) > 0) * (abs(y) > 0), columns.apply(Op.MISMATCH)
+            agreement = 2 * Counts(scope, weights).a
+        disagreement = columns.sum(differ, weights)
+        whole = agreement + disagreement
+
+        def breakdown() -> Breakdown:
+            weight = Constant(1.0 if weights is None else weights) / whole
+            terms = Terms(differ, weight * fn.present(x, y), scope.count)
+            return Breakdown([terms], disagreement / whole, "the distance")
+
+        score = Score(disagreement / whole, lambda: agreement / whole, breakdown)
+        return require_overlap(score, scope)

@@ -1,0 +1,54 @@
+"""Measures between rows read as distributions: each is first divided by its sum."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine.expression import Apply, Expr, Repair
+from simfuse.engine.isa import Op
+from simfuse.measures.families.shares import proportions
+from simfuse.measures.formula import Breakdown, Formula, Score, Terms, refuse_omit
+from simfuse.measures.scope import Scope
+
+
+@dataclass(frozen=True)
+class JensenShannon(Formula):
+    def steps(self) -> tuple[str, str, str]:
+        return "entropy gap of proportions", "sum", "root(2)"
+
+    def score(self, scope: Scope) -> Score:
+        refuse_omit(scope, "jensenshannon")
+        columns, p, q = proportions(scope)
+        tiny = float(scope.limits.tiny)
+
+        def x_log_x(x: Expr) -> Expr:
+            return x * fn.log(fn.at_least(x, tiny))
+
+        # One logarithm for each pair and column: the other two belong to the rows.
+        mean = p * 0.5 + q * 0.5
+        gap = (x_log_x(p) * 0.5 + x_log_x(q) * 0.5) - x_log_x(mean)
+        square = columns.sum(gap, None)
+
+        # The same as mean * f(s), with s = |p - q| / (p + q), in a form that cannot cancel:
+        # f = s atanh s + log(1 - s^2) / 2 for small s, and the plain one for large.
+        s = Apply(Op.RELATIVE_DIFF, p, q)
+
+        def f() -> Expr:
+            near = s * fn.log1p(2 * s / (1 - s)) + fn.log1p(-(s * s))
+            return fn.where(s < 0.5, near, x_log_x(1 + s) + x_log_x(1 - s)) * 0.5
+
+        square = Repair(
+            square,
+            square < fn.cancellation_limit(scope.limits) * 2,
+            lambda: columns.sum(mean * f(), None),
+        )
+        left, right = columns.operand.statistics()
+        distance = fn.where(left + right, np.inf, fn.sqrt(square))
+        return Score(
+            distance,
+            None,
+            lambda: Breakdown([Terms(f(), mean, scope.count)], square, "the squared distance"),
+        )

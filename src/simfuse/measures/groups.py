@@ -1,0 +1,119 @@
+"""Attributes that one comparison covers, and the folds that aggregates are made of."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine.compiler import COMBINERS, identity
+from simfuse.engine.contract import Aggregate
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Fold, Value, as_expr
+
+Selected = TypeVar("Selected", Floats, None, Floats | None)
+
+
+@dataclass(slots=True)
+class Group:
+    """`count` attributes, each compared as `factor * term`.
+
+    The factor is kept apart so that it can join the weights, and the term stay fused.
+    For a closeness, that product is 1 - closeness, which keeps the digits of close pairs.
+    """
+
+    term: Expr
+    count: int
+    positions: Any = None  # among all the attributes, if the group is not all of them
+    factor: Floats | None = None
+    present: Expr | None = None  # 1 where the pair can be compared on this attribute
+    closeness: Expr | None = None  # where 1 - factor * term would lose small ones
+    log_closeness: Expr | None = None  # where the closeness itself may underflow
+    signed: bool = False  # the closeness lies in [-1, 1]
+    fold: Callable[..., Expr] = Fold
+
+    @property
+    def value(self) -> Expr:
+        return self.term if self.factor is None else self.term * Constant(self.factor)
+
+    def select(self, values: Selected) -> Selected:
+        return values if values is None or self.positions is None else values[self.positions]
+
+    def with_term(self, term: Expr) -> Group:
+        return replace(self, term=term, factor=None)
+
+
+class Attributes:
+    """All the attributes of a measure, with their weights."""
+
+    def __init__(self, groups: Sequence[Group], weights: Floats | None) -> None:
+        self.groups, self.weights = groups, weights
+        self.count = sum(group.count for group in groups)
+        self.has_gaps = any(group.present is not None for group in groups)
+        self.signed = any(group.signed for group in groups)
+
+    def map(self, term: Callable[[Group], Expr]) -> Attributes:
+        return Attributes([group.with_term(term(group)) for group in self.groups], self.weights)
+
+    def closenesses(self) -> Attributes:
+        return self.map(lambda group: group.closeness or 1 - group.value)
+
+    def fold(
+        self, aggregate: int, weights: Floats | None = None, levels: Floats | None = None
+    ) -> Expr:
+        folds = []
+        for group in self.groups:
+            scaled = group.select(weights)
+            if group.factor is not None:
+                scaled = group.factor if scaled is None else scaled * group.factor
+            level = group.select(levels)
+            folds.append(
+                group.fold(group.term, group.count, aggregate, scaled, level, group.present)
+            )
+        if not folds:
+            return as_expr(identity(aggregate))
+        return functools.reduce(functools.partial(Apply, COMBINERS[aggregate]), folds)
+
+    def sum(self) -> Expr:
+        return self.fold(Aggregate.SUM, self.weights)
+
+    def mean(self) -> Expr:
+        return self.sum() / self.shared_weight
+
+    def scale_up(self, total: Expr) -> Expr:
+        """A sum over the shared attributes, as if it ran over all of them."""
+        return total * (self.total_weight / self.shared_weight) if self.has_gaps else total
+
+    @functools.cached_property
+    def total_weight(self) -> float:
+        return sum(self.group_weight(group) for group in self.groups)
+
+    def group_weight(self, group: Group) -> float:
+        weights = group.select(self.weights)
+        # In the kernels' order, so that a mean of ones is exactly 1.
+        return group.count if weights is None else float(weights.cumsum()[-1:].sum())
+
+    @functools.cached_property
+    def shared_weight(self) -> Value:
+        """The weight of the attributes on which the pair can be compared."""
+        return self.weight_of_shared(self.weights)
+
+    def weight_of_shared(self, weights: Floats | None) -> Value:
+        weighted = Attributes(self.groups, weights)
+        parts: list[Value] = [
+            weighted.group_weight(group)
+            if group.present is None
+            else group.fold(group.present, group.count, Aggregate.SUM, group.select(weights))
+            for group in self.groups
+        ]
+        return functools.reduce(lambda a, b: a + b, parts) if parts else 0.0
+
+    def require_overlap(self, value: Expr, min_overlap: int) -> Expr:
+        """`value`, but NaN for a pair that shares too few attributes."""
+        if not self.has_gaps and self.count >= min_overlap:
+            return value
+        shared = self.shared_weight if self.weights is None else self.weight_of_shared(None)
+        return fn.where(as_expr(shared) < min_overlap, np.nan, value)

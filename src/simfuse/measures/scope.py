@@ -1,0 +1,152 @@
+"""What a measure sees while it states its formula: the columns, and what is learnt."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from simfuse.engine import sinks
+from simfuse.engine.compiler import compile_pairs
+from simfuse.engine.contract import Preparation
+from simfuse.engine.expression import Expr, Floats, Operand
+from simfuse.engine.schedule import Options
+from simfuse.inputs.frames import Names
+from simfuse.measures.parameters import Labelled
+
+Learnt = TypeVar("Learnt")
+NAN_POLICIES = ("propagate", "raise", "omit")
+
+
+class Missing(NamedTuple):
+    """How a call treats missing cells."""
+
+    nan_policy: str = "propagate"
+    min_overlap: int = 1
+
+
+@dataclass(slots=True)
+class Session:
+    """One call's tables. It lets go of them once the formula stands, since formulas are kept."""
+
+    tables: tuple[Any, ...]
+    options: Options
+    single: bool = False  # float32 arithmetic
+    looked_at_cells: bool = False  # if so, the formula is good for these tables only
+
+
+class Scope:
+    def __init__(
+        self,
+        session: Session,
+        learnt: dict[str, Any],
+        missing: Missing,
+        frozen: bool = False,
+        locate: Callable[[Any], Any] | None = None,
+    ) -> None:
+        """`locate` finds this measure's part of a table, if it is one part of several."""
+        self.session, self.learnt, self.frozen, self.locate = session, learnt, frozen, locate
+        self.treat(missing)
+        tables = self.located()
+        self.count: int = tables[0].shape[1]
+        self.names: Names | None = learnt.get("names") or tables[0].names
+        self.storage: str = storage(tables)
+        self.cache: dict[str, Any] = {}  # pieces of the formula that several steps use
+
+    def treat(self, missing: Missing) -> None:
+        self.missing, self.omit = missing, missing.nan_policy == "omit"
+
+    def located(self) -> tuple[Any, ...]:
+        tables = self.session.tables
+        return tables if self.locate is None else tuple(map(self.locate, tables))
+
+    @property
+    def tables(self) -> tuple[Any, ...]:
+        self.session.looked_at_cells = True
+        return self.located()
+
+    @property
+    def limits(self) -> np.finfo[Any]:
+        return np.finfo(np.float32 if self.session.single else np.float64)
+
+    def learn(self, key: str, compute: Callable[[], Learnt]) -> Learnt:
+        """The value that `fit` froze, or else the one that `compute` finds in this call."""
+        if key not in self.learnt:
+            self.learnt[key] = compute()
+        return self.learnt[key]
+
+    def moments(self, value: Expr) -> sinks.Moments:
+        """Over the pairs that the call covers."""
+        self.session.looked_at_cells = True
+        left, *right = self.session.tables
+        program = compile_pairs(value, single=False)
+        return sinks.moments(program, left, right[0] if right else None, self.session.options)
+
+    def operand(
+        self,
+        convert: Callable[[Any], Any] | None = None,
+        preparation: int = Preparation.AS_IS,
+        weights: Floats | None = None,
+        columns: int | None = None,
+    ) -> Operand:
+        """The table's values, or what `convert` makes of them."""
+        read = functools.partial(read_values, self.locate, convert)
+        count = self.count if columns is None else columns
+        return Operand(count, read, preparation, weights, spreads_gaps=not self.omit)
+
+    def per_column(self, values: Any, argument: str, default: float = 1.0) -> Floats:
+        """One number for each column, from a sequence or a mapping by name or position."""
+        if isinstance(values, Labelled) and not (self.names and values.keys() & self.names):
+            values = np.array(list(values.values()))
+        if not isinstance(values, Mapping):
+            if values.shape != (self.count,):
+                raise ValueError(
+                    f"{argument} must have one entry for each of the {self.count} columns, "
+                    f"but has shape {values.shape}"
+                )
+            return values
+        array = np.full(self.count, default)
+        for key, value in values.items():
+            array[find_column(key, self.names, self.count, argument)] = value
+        return array
+
+    def weights(self, w: Any) -> Floats | None:
+        return None if w is None else self.per_column(w, "w")
+
+
+def read_values(
+    locate: Callable[[Any], Any] | None, convert: Callable[[Any], Any] | None, table: Any
+) -> Any:
+    values = (table if locate is None else locate(table)).values
+    if convert is None:
+        return values
+    with np.errstate(all="ignore"):
+        return convert(values)
+
+
+def storage(tables: tuple[Any, ...]) -> str:
+    """ "bool", "float32" or "dense": what formulas may depend on, beside the columns."""
+    first, last = tables[0].values.dtype.char, tables[-1].values.dtype.char
+    return STORAGES.get(first, "dense") if first == last else "dense"
+
+
+STORAGES = {"?": "bool", "f": "float32"}
+
+
+def find_column(key: Any, names: Names | None, count: int, argument: str) -> int:
+    """A column by its name or, failing that, by its position."""
+    if names is not None and key in names:
+        if names.count(key) > 1:
+            raise ValueError(f"{argument} names column {key!r}, but several have that name")
+        return names.index(key)
+    if (
+        isinstance(key, int | np.integer)
+        and not isinstance(key, bool)
+        and -count <= key < count
+    ):
+        return int(key) % count
+    known = f"has only {count} unnamed columns" if names is None else "has no such column"
+    raise ValueError(f"{argument} names column {key!r}, but the table {known}")

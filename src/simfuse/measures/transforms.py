@@ -1,0 +1,135 @@
+"""The third step: what becomes of the aggregate."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine.expression import Apply, Expr, Repair
+from simfuse.measures.parameters import Step, check_similarities, positive
+from simfuse.measures.scope import Scope
+
+
+class Outcome(NamedTuple):
+    """A distance; or a similarity, with distance = 1 - similarity in closed form."""
+
+    distance: Expr
+    similarity: Expr | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Transform(Step):
+    """One that `reverses` makes a similarity of a distance. The others keep the order."""
+
+    reverses: bool = True
+    apply: Callable[[Outcome, Scope], Outcome] = field(compare=False, kw_only=True)
+
+
+def complement(t: Outcome, scope: Scope) -> Outcome:
+    distance = fn.at_most(t.distance, 1)
+    return Outcome(distance, 1 - distance)
+
+
+def reciprocal(t: Outcome, scope: Scope) -> Outcome:
+    finite = fn.at_most(t.distance, 1e30)  # inf / inf would be NaN
+    return Outcome(finite / (1 + finite), 1 / (1 + t.distance))
+
+
+def over_max_d(t: Outcome, scope: Scope) -> Outcome:
+    largest = scope.learn("max_d", lambda: max(float(scope.moments(t.distance).largest[0]), 0))
+    share = t.distance / largest if largest else fn.where(t.distance > 0, 1, t.distance)
+    return complement(Outcome(share), scope)
+
+
+def exp(rate: float = 1.0) -> Transform:
+    """The similarity e^(-rate t).
+
+    Parameters
+    ----------
+    rate : float
+        How fast the similarity falls, above 0.
+
+    Examples
+    --------
+    >>> rbf = sf.Measure("sqdiff", "sum", sf.steps.exp(0.5))
+    >>> sf.psim([[0, 0], [1, 1]], rbf)
+    array([0.36787944])
+    """
+    rate = positive(rate, "rate")
+
+    def apply(t: Outcome, scope: Scope) -> Outcome:
+        return Outcome(fn.one_minus_exp(t.distance * rate), fn.exp(t.distance * -rate))
+
+    return Transform("exp", (rate,), apply=apply)
+
+
+def root(p: float = 2.0) -> Transform:
+    """The transform t^(1/p). A distance stays a distance, and a similarity a similarity.
+
+    Parameters
+    ----------
+    p : float
+        Which root, above 0.
+
+    Examples
+    --------
+    >>> euclidean = sf.Measure("sqdiff", "sum", sf.steps.root(2))
+    >>> sf.pdist([[0, 0], [3, 4]], euclidean)
+    array([5.])
+    """
+    p = positive(p, "p")
+
+    def apply(t: Outcome, scope: Scope) -> Outcome:
+        if t.similarity is None:
+            return Outcome(fn.power(t.distance, 1 / p))
+        similarity = fn.power(t.similarity, 1 / p)
+        distance = Repair(
+            1 - similarity,
+            t.distance < fn.cancellation_limit(scope.limits),
+            lambda: fn.one_minus_exp(fn.log1p(-t.distance) / -p),
+        )
+        return Outcome(distance, similarity)
+
+    return Transform("root", (p,), reverses=False, apply=apply)
+
+
+def own_transform(function: Callable[..., Any], of_similarity: bool) -> Transform:
+    """A function of a distance gives a distance if it keeps 0, and else a similarity."""
+    try:
+        with np.errstate(all="ignore"):
+            ends = np.asarray(function(np.array([[0.0, 1.0]])), float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"transform must broadcast over a NumPy array: {error}") from error
+    if ends.shape != (1, 2):
+        raise TypeError(f"transform must keep its argument's shape, (1, 2), not {ends.shape}")
+    reverses = bool(ends[0, 1] < ends[0, 0] if of_similarity else ends[0, 0] != 0)
+
+    def apply(t: Outcome, scope: Scope) -> Outcome:
+        if t.similarity is None and not reverses:
+            return Outcome(Apply(function, t.distance))
+        similarity = Apply(
+            check_similarities(function, "transform"), t.similarity or t.distance
+        )
+        return Outcome(1 - similarity, similarity)
+
+    name = getattr(function, "__name__", "function")
+    return Transform(name, (function,), reverses, apply=apply)
+
+
+def apply_all(transforms: Sequence[Transform], t: Outcome, scope: Scope) -> Outcome:
+    for transform in transforms:
+        t = transform.apply(t, scope)
+    return t
+
+
+COMPLEMENT = Transform("complement", apply=complement)
+MAX_D = Transform("max_d", apply=over_max_d)
+NAMED = {
+    step.name: step
+    for step in (COMPLEMENT, MAX_D, Transform("reciprocal", apply=reciprocal), exp(), root())
+} | {"sqrt": root()}
+CONSTRUCTORS = {"exp": exp, "root": root}

@@ -1,0 +1,123 @@
+"""Distances and similarities of all pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+from numpy.typing import DTypeLike, NDArray
+
+from simfuse import delegated, results
+from simfuse.calls import read_missing, read_options
+from simfuse.engine import sinks
+from simfuse.measures import binding
+from simfuse.measures.formula import Request
+from simfuse.measures.measure import Measure, resolve
+
+NanPolicy: TypeAlias = Literal["propagate", "raise", "omit"]
+
+
+def pdist(
+    X: Any,
+    metric: str | Measure | Callable[..., Any] = "euclidean",
+    *,
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> NDArray[Any]:
+    """Distances between all pairs of rows, in condensed form.
+
+    Parameters
+    ----------
+    X : array_like or data frame, shape (n, d)
+        One row for each observation. NaN, null and masked cells are missing.
+    metric : str, Measure or callable
+        A name from `catalog`, or a measure. A function of two rows runs through SciPy,
+        one pair at a time.
+    out : ndarray, optional
+        Receives the result: C-contiguous, float64 or float32, of the result's shape.
+    dtype : {float64, float32}, optional
+        Of the result. The arithmetic is float32 only if `X` is float32 too.
+    workers : int, optional
+        Threads. By default the CPUs that the process may use, capped by
+        ``OMP_NUM_THREADS``; -1 ignores that cap. No value depends on it.
+    progress : bool
+        Show a progress bar.
+    nan_policy : {"propagate", "raise", "omit"}
+        A missing cell makes its row's pairs NaN, is an error, or leaves its column out
+        of those pairs. With "omit", sums are scaled up to all columns, and a pair with
+        fewer than ``min_overlap=1`` shared columns is NaN.
+    **params
+        The metric's own: ``w``, ``p``, ``V``, ``VI`` and others. See `catalog`.
+
+    Returns
+    -------
+    ndarray, shape (n * (n - 1) / 2,)
+        Pairs (0, 1), (0, 2), ..., (1, 2), ... See `condensed_index` and `squareform`.
+
+    Examples
+    --------
+    >>> sf.pdist([[0, 0], [3, 4], [6, 8]])
+    array([ 5., 10.,  5.])
+    >>> sf.pdist([[0, 0], [3, np.nan]], "cityblock", nan_policy="omit")
+    array([6.])
+    """
+    request = Request((X,), ("X",), read_missing(nan_policy, params))
+    return all_pairs(request, metric, params, out, dtype, workers, progress)
+
+
+def cdist(
+    XA: Any,
+    XB: Any,
+    metric: str | Measure | Callable[..., Any] = "euclidean",
+    *,
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> NDArray[Any]:
+    """Distances from each row of `XA` to each row of `XB`.
+
+    Takes the keywords of `pdist`. Statistics of columns, such as variances, come from
+    both tables stacked, unless the measure is fitted. Two frames with the same columns
+    in different orders are matched by name.
+
+    Returns
+    -------
+    ndarray, shape (len(XA), len(XB))
+
+    Examples
+    --------
+    >>> sf.cdist([[0, 0]], [[3, 4], [1, 0]], "cityblock")
+    array([[7., 1.]])
+    """
+    request = Request((XA, XB), ("XA", "XB"), read_missing(nan_policy, params))
+    return all_pairs(request, metric, params, out, dtype, workers, progress)
+
+
+def all_pairs(
+    request: Request,
+    metric: Any,
+    params: dict[str, Any],
+    out: Any,
+    dtype: DTypeLike | None,
+    workers: int | None,
+    progress: bool,
+) -> NDArray[Any]:
+    options = read_options(workers, progress)
+    if not request.similarity and (
+        delegated.is_python_metric(metric)
+        or (dtype is None and delegated.wants_long_double(request, metric, params, out))
+    ):
+        return delegated.call_scipy(request, metric, params, out, dtype)
+    measure, wanted = resolve(metric, params), results.result_dtype(dtype, out)
+    tables = binding.read(measure, request)
+    result = results.destination(out, tables, wanted, request.inputs)
+    program = binding.program_for(measure, request, tables, wanted.itemsize == 4, options)
+    sinks.store(program, tables[0], tables[1] if len(tables) == 2 else None, result, options)
+    return result

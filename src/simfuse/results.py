@@ -1,0 +1,58 @@
+"""Where the result of a call goes: a new array, or the caller's `out`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def result_dtype(dtype: DTypeLike | None, out: Any = None) -> np.dtype[Any]:
+    if dtype is None:
+        return (
+            FLOAT32 if out is not None and getattr(out, "dtype", None) == FLOAT32 else FLOAT64
+        )
+    try:
+        wanted = np.dtype(dtype)
+    except TypeError:
+        raise TypeError(f"dtype must be float32 or float64, not {dtype!r}") from None
+    if wanted not in (FLOAT32, FLOAT64):
+        raise ValueError(f"dtype must be float32 or float64, not {wanted}")
+    return wanted
+
+
+def check_out(
+    out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], inputs: Sequence[Any]
+) -> NDArray[Any]:
+    if not isinstance(out, np.ndarray) or np.ma.isMaskedArray(out):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    if out.shape != shape:
+        raise ValueError(f"out has incorrect shape {out.shape}: the result's is {shape}")
+    if out.dtype != dtype:
+        raise ValueError(f"out must have dtype {dtype}, not {out.dtype}")
+    if not (out.flags.c_contiguous and out.flags.aligned):
+        raise ValueError("out must be C-contiguous and aligned")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+    for values in inputs:
+        if isinstance(values, np.ndarray) and np.shares_memory(out, values):
+            raise ValueError("out overlaps the input, which would be overwritten while in use")
+    return out
+
+
+def result_shape(tables: Sequence[Any]) -> tuple[int, ...]:
+    n = tables[0].shape[0]
+    return (n * (n - 1) // 2,) if len(tables) == 1 else (n, tables[1].shape[0])
+
+
+def destination(
+    out: Any, tables: Sequence[Any], dtype: np.dtype[Any], inputs: Sequence[Any]
+) -> NDArray[Any]:
+    shape = result_shape(tables)
+    if out is None:
+        return np.empty(shape, dtype)
+    return check_out(out, shape, dtype, [*inputs, *(table.values for table in tables)])
