@@ -33,7 +33,7 @@ SLOW_OPERATIONS = {Op.DIVIDE: 2, Op.RELATIVE_DIFF: 2, Op.SQRT: 2, Op.LOG: 4, Op.
 
 # Up to how many attributes, a tile of (rows, columns). Narrow data is bound by writing the
 # result, which likes long runs; wide data by reading the rows, which likes squares.
-TILES = [(8, (8, 256)), (48, (16, 128)), (math.inf, (64, 64))]
+TILES = [(8, (4, 256)), (48, (8, 128)), (math.inf, (64, 64))]
 
 COMBINERS: dict[int, int] = {
     Aggregate.SUM: Op.ADD,
@@ -149,17 +149,22 @@ class Compiler:
         return self.repair(node)
 
     def repair(self, node: Repair) -> int:
-        shared = node.value in self.lowered
-        arguments = [self.lower(node.value)]
+        known = len(self.steps)
+        value = self.lower(node.value)
+        shared = value < known or list(self.lowered.values()).count(value) > 1
+        arguments, limit = [self.per_pair(value)], 0.0
         if node.suspect is not None:
-            arguments.append(self.per_pair(self.lower(node.suspect)))
+            tested, limit = as_threshold(node.suspect)
+            arguments.append(self.per_pair(self.lower(tested)))
         # The repair works in place, so nothing else may go on reading that register.
-        if shared or self.steps[arguments[0]].shape != Shape.BY_PAIR:
+        if shared:
             arguments[0] = self.copy(arguments[0])
         else:
             del self.lowered[node.value]
         program = functools.cache(functools.partial(compile_careful, node.careful, self.single))
-        return self.add(Step(Kind.REPAIR, arguments=arguments, function=program, overwrites=0))
+        step = Step(Kind.REPAIR, arguments=arguments, value=limit, function=program)
+        step.overwrites = 0
+        return self.add(step)
 
     def fused_fold(self, fold: Fold) -> int | None:
         """The register-tiled loop, if the kernels have one for this term and aggregate."""
@@ -243,6 +248,15 @@ class Compiler:
             tile,
             (self.cost / lanes, PACK_COST * sum(o.columns + 8 for o in self.operands) / 4),
         )
+
+
+def as_threshold(suspect: Expr) -> tuple[Expr, float]:
+    """A value and a limit, such that the suspect pairs are those below it."""
+    if isinstance(suspect, Apply) and suspect.op == Op.LESS:
+        value, limit = suspect.arguments
+        if isinstance(limit, Constant):
+            return value, float(limit.value)
+    return -suspect, 0.0
 
 
 def identity(aggregate: int) -> float:

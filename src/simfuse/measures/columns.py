@@ -125,8 +125,9 @@ class Counts:
         left, right = bits.statistics()
         self.a, self.n = shared_bits(bits, bits), scope.count
         self.b, self.c = left - self.a, right - self.a
-        self.either = left + self.c
-        self.mismatches, self.d = self.either - self.a, self.n - self.either
+        ones = left + right
+        self.either, self.mismatches = ones - self.a, Apply(Op.MULTIPLY_ADD, self.a, -2, ones)
+        self.d = self.n - self.either
 
     def from_four_sums(self, scope: Scope, weights: Floats | None) -> None:
         # Differences of weighted sums would cancel, so each cell has a sum of its own.

@@ -1,13 +1,5 @@
 # Runs a job's instructions on each tile. Functions return -1 to stop the block.
 
-cdef extern from "<fenv.h>" nogil:
-    enum:
-        FE_OVERFLOW
-        FE_UNDERFLOW
-    int fetestexcept(int flags)
-    int feclearexcept(int flags)
-
-
 cdef struct MapTask:
     View target
     View arguments[3]
@@ -15,21 +7,36 @@ cdef struct MapTask:
     Py_ssize_t vectors
 
 
+cdef inline void map_vectors(
+    int op, real* target, const real* x, const real* y, const real* z, const MapTask* task,
+    Py_ssize_t count,
+) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(count):
+        store(target + c * LANES, operate(
+            op,
+            load(x + c * task.arguments[0].vector_step),
+            load(y + c * task.arguments[1].vector_step),
+            load(z + c * task.arguments[2].vector_step),
+        ))
+
+
 cdef inline void map_with(int op, void* context) noexcept nogil:
     cdef MapTask task = (<MapTask*>context)[0]
     cdef View x = task.arguments[0], y = task.arguments[1], z = task.arguments[2]
-    cdef Py_ssize_t r, c
+    cdef const real* xs
+    cdef const real* ys
+    cdef const real* zs
+    cdef real* target
+    cdef Py_ssize_t r, _
     for r in range(task.rows):
-        for c in range(task.vectors):
-            store(
-                task.target.data + r * task.target.row_step + c * LANES,
-                operate(
-                    op,
-                    load(x.data + r * x.row_step + c * x.vector_step),
-                    load(y.data + r * y.row_step + c * y.vector_step),
-                    load(z.data + r * z.row_step + c * z.vector_step),
-                ),
-            )
+        target = task.target.data + r * task.target.row_step
+        xs, ys, zs = x.data + r * x.row_step, y.data + r * y.row_step, z.data + r * z.row_step
+        for _ in range(<size_t>task.vectors // 4):
+            map_vectors(op, target, xs, ys, zs, &task, 4)
+            target += 4 * LANES
+            xs, ys, zs = xs + 4 * x.vector_step, ys + 4 * y.vector_step, zs + 4 * z.vector_step
+        map_vectors(op, target, xs, ys, zs, &task, <size_t>task.vectors % 4)
 
 
 cdef void map_tile(Workspace* work, const Instruction* step) noexcept nogil:
@@ -88,49 +95,68 @@ cdef int spread_gaps(Workspace* work, int result) noexcept nogil:
 
 cdef inline bint left_range(Workspace* work) noexcept nogil:
     """Whether the tile has over- or underflowed so far. Ask before other code runs."""
-    if fetestexcept(FE_OVERFLOW | FE_UNDERFLOW):
+    if range_flags():
         work.left_range = True
     return work.left_range
 
 
-cdef Py_ssize_t gather_suspects(Workspace* work, int flags, int64_t* places) noexcept nogil:
-    """Lists the rows with a flagged pair in `gathered[0]`, and marks their columns."""
-    cdef Py_ssize_t r, c, start, count = 0, width = work.sides[1].count
+cdef inline bint any_below(const real* values, Py_ssize_t vectors, real limit) noexcept nogil:
+    cdef vec least = splat(limit), other = splat(limit)
+    cdef Py_ssize_t c
+    for c in range(vectors // 2):
+        least = vmin(load(values + 2 * c * LANES), least)
+        other = vmin(load(values + (2 * c + 1) * LANES), other)
+    least = vmin(load(values + (vectors - 1) * LANES), vmin(least, other))
+    return lane_bits(less(least, splat(limit))) != 0
+
+
+cdef void gather_suspects(
+    Workspace* work, int tested, real limit, Py_ssize_t* counts
+) noexcept nogil:
+    """Lists the rows and the columns of the tile that have a value below the limit."""
+    cdef Py_ssize_t r, c, start, width = work.sides[1].count
+    cdef Py_ssize_t vectors = (width - 1) // LANES + 1
+    cdef int64_t* marks = work.gathered[1] + work.job.tile[1]
     cdef const real* row
-    cdef unsigned bits
-    cdef bint found
+    cdef unsigned bits, found
+    counts[0] = counts[1] = 0
     for r in range(work.sides[0].count):
-        row, start, found = row_of(work, flags, r), first_wanted(work, r), False
-        for c in range(start // LANES, (width - 1) // LANES + 1):
-            bits = lane_bits(unequal(load(row + c * LANES), splat(0)))
+        row, start, found = row_of(work, tested, r), first_wanted(work, r), 0
+        if not any_below(row, vectors, limit):
+            continue
+        if counts[0] == 0:
+            memset(marks, 0, vectors * sizeof(int64_t))
+        for c in range(start // LANES, vectors):
+            bits = lane_bits(less(load(row + c * LANES), splat(limit)))
             if bits:
                 bits &= lanes_between(c * LANES, start, width)
-            if bits:
-                if count == 0 and not found:
-                    memset(places, 0, ((width - 1) // LANES + 1) * sizeof(int64_t))
-                places[c] |= bits
-                found = True
-        if found:
-            work.gathered[0][count] = r
-            count += 1
-    return count
+                marks[c] |= bits
+                found |= bits
+        work.gathered[0][counts[0]] = r
+        counts[0] += found != 0
+    for c in range(vectors if counts[0] else 0):
+        bits = marks[c]
+        while bits:
+            work.gathered[1][counts[1]] = c * LANES + lowest_bit(bits)
+            counts[1] += 1
+            bits &= bits - 1
 
 
 cdef int repair(Workspace* work, int number) noexcept nogil:
-    """Replaces the flagged values by the careful program's, run on just their rows.
+    """Replaces the suspect values by the careful program's, run on just their rows.
 
-    With no flags, it replaces the whole tile if any step so far has left the range.
+    With nothing to test, it replaces the whole tile if any step so far has left the range.
     """
     cdef const Instruction* step = &work.job.instructions[number]
-    cdef int side, flags = step.arguments[1]
+    cdef int side, tested = step.arguments[1]
+    cdef real limit = step.value
     cdef Py_ssize_t r, c, i, j
     cdef Py_ssize_t counts[2]
     # Each side has room for two lists: places in the tile, then numbers of rows.
     cdef int64_t* rows = work.gathered[0]
     cdef int64_t* columns = work.gathered[1]
-    cdef int64_t* marks = columns + work.job.tile[1]
     cdef int64_t* index
-    if flags < 0:
+    if tested < 0:
         if not left_range(work):
             return 0
         for side in range(2):
@@ -138,13 +164,10 @@ cdef int repair(Workspace* work, int number) noexcept nogil:
             for r in range(counts[side]):
                 work.gathered[side][r] = r
     else:
-        counts[0], counts[1] = gather_suspects(work, flags, marks), 0
+        gather_suspects(work, tested, limit, counts)
         if counts[0] == 0:
             return 0
         left_range(work)
-        for c in range(work.sides[1].count):
-            columns[counts[1]] = c
-            counts[1] += marks[c // LANES] >> c % LANES & 1
 
     if work.careful[number] == NULL:
         work.careful[number] = work.open_careful(work.owner, number)
@@ -158,17 +181,17 @@ cdef int repair(Workspace* work, int number) noexcept nogil:
         select_rows(careful, side, 0, counts[side], index)
     if evaluate(careful) < 0:
         return -1
-    feclearexcept(FE_OVERFLOW | FE_UNDERFLOW)
+    clear_range_flags()
 
     cdef const real* better
-    cdef const real* wanted
+    cdef const real* tests
     cdef real* values
     for r in range(counts[0]):
         i, better = rows[r], row_of(careful, careful.job.result, r)
-        values, wanted = row_of(work, step.target, i), row_of(work, max(flags, 0), i)
+        values, tests = row_of(work, step.target, i), row_of(work, max(tested, 0), i)
         for c in range(counts[1]):
             j = columns[c]
-            if flags < 0 or (wanted[j] != 0 and not isnan(wanted[j])):
+            if tested < 0 or tests[j] < limit:
                 values[j] = better[c]
     return 0
 
@@ -211,8 +234,7 @@ cdef int run_steps(
 
 
 cdef int evaluate(Workspace* work) noexcept nogil:
-    if fetestexcept(FE_OVERFLOW | FE_UNDERFLOW):
-        feclearexcept(FE_OVERFLOW | FE_UNDERFLOW)
+    clear_range_flags()
     work.left_range = False
     return run_steps(work, 0, work.job.instruction_count, 0)
 

@@ -33,7 +33,7 @@ cdef inline vec accumulate(
 ) noexcept nogil:
     cdef vec term = operate(v.op, x, y, parameter)
     if v.aggregate == MAX and v.op == ABSDIFF:
-        return max_abs(weight * (x - y) if v.weighted else x - y, total)
+        return max_abs(weight * (x - y) if v.weighted else subtract_by_fma(x, y), total)
     elif v.aggregate == MAX:
         return vmax(weight * term if v.weighted else term, total)
     elif v.aggregate == MIN:

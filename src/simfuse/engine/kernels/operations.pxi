@@ -23,6 +23,7 @@ cpdef enum Op:
     MINIMUM
     MAXIMUM
     MULTIPLY_ADD
+    VERSINE
     ABS
     SQRT
     LOG
@@ -74,6 +75,8 @@ cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
         return choose(present(x, x), vmax(x, y), x)
     elif op == MULTIPLY_ADD:
         return vfma(x, y, z)
+    elif op == VERSINE:  # 1 - cos, from a dot product and two inverse norms
+        return vmin(splat(2), splat(1) - x * (y * z))
     elif op == ABS:
         return vabs(x)
     elif op == SQRT:

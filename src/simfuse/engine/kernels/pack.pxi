@@ -112,31 +112,42 @@ cdef void pack_values(
         k += CHUNK
 
 
+cdef inline uint64_t nonzero_cells(
+    const Matrix* matrix, const char* start, Py_ssize_t count, unsigned* complete
+) noexcept nogil:
+    """A bit for each of up to 64 cells. Clears a bit of `complete` if one is NaN."""
+    cdef real buffer[CHUNK]
+    cdef uint64_t bits = 0
+    cdef Py_ssize_t v
+    cdef vec x
+    if count == CHUNK and matrix.column_stride == 1 and matrix.format in b"?bB":
+        return nonzero_bytes(start)
+    cdef const real* cells = read_cells(
+        matrix.format, start, matrix.column_stride, count, buffer
+    )
+    for v in range(count // LANES):
+        x = load(cells + v * LANES)
+        bits |= <uint64_t>lane_bits(unequal(x, splat(0))) << (v * LANES)
+        complete[0] &= lane_bits(present(x, x))
+    for v in range(count // LANES * LANES, count):
+        bits |= <uint64_t>(cells[v] != 0) << v
+        complete[0] &= 0 if isnan(cells[v]) else ALL_LANES
+    return bits
+
+
 cdef void pack_bits(
     const Matrix* matrix, const char** rows, const Operand* operand, real* panel
 ) noexcept nogil:
-    cdef real buffer[CHUNK]
-    cdef const real* cells
-    cdef Py_ssize_t r, k, v, count, stride = matrix.column_stride
+    cdef Py_ssize_t r, k
     cdef uint64_t bits
     cdef unsigned complete
-    cdef vec x
     for r in range(PANEL):
         complete = ALL_LANES
         for k in range(operand.depth):
-            count = min(<Py_ssize_t>CHUNK, operand.columns - k * CHUNK)
-            cells = read_cells(
-                matrix.format, rows[r] + k * CHUNK * stride, stride, count, buffer
+            bits = nonzero_cells(
+                matrix, rows[r] + k * CHUNK * matrix.column_stride,
+                min(<Py_ssize_t>CHUNK, operand.columns - k * CHUNK), &complete,
             )
-            if count < CHUNK:
-                for v in range(CHUNK):
-                    buffer[v] = cells[v] if v < count else 0
-                cells = buffer
-            bits = 0
-            for v in range(CHUNK // LANES):
-                x = load(cells + v * LANES)
-                bits |= <uint64_t>lane_bits(unequal(x, splat(0))) << (v * LANES)
-                complete &= lane_bits(present(x, x))
             memcpy(panel + k * PANEL + r, &bits, sizeof(real))
         panel[operand.depth * PANEL + r] = 0 if complete == ALL_LANES else NAN
 

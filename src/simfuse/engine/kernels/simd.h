@@ -115,13 +115,23 @@ PRIMITIVE void transpose(vec *block) {
     }
 }
 
+/* AMD's cores compare and add on two pipes, and multiply on two others. Adding as
+ * x * 1 + y gives the same bits and uses the idle pair, if the compiler cannot see the 1. */
+PRIMITIVE vec opaque_one(void) {
+    vec one = splat(1);
+#if defined(__FMA__)
+    __asm__("" : "+v"(one));
+#endif
+    return one;
+}
+
 /* Tests. Each is false where either argument is NaN. */
 
 #if defined(__AVX512F__)
 typedef __mmask16 mask;
 #define TEST(x, y, predicate) PASTE(_mm512_cmp, X86_SUFFIX, _mask)(x, y, predicate)
 PRIMITIVE vec choose(mask m, vec yes, vec no) { return X86(mask_mov)(no, m, yes); }
-PRIMITIVE vec add_where(mask m, vec total, vec x) { return X86(mask_add)(total, m, total, x); }
+PRIMITIVE vec add_where(mask m, vec total, vec x) { return X86(mask3_fmadd)(x, opaque_one(), total, m); }
 PRIMITIVE unsigned lane_bits(mask m) { return m; }
 #else
 typedef words mask;
@@ -182,6 +192,14 @@ PRIMITIVE vec vmax(vec x, vec y) { return choose(less(y, x), x, y); }
 PRIMITIVE vec vfma(vec x, vec y, vec z) { return NEON(vfmaq)(z, x, y); }
 #endif
 
+PRIMITIVE vec subtract_by_fma(vec x, vec y) {
+#if defined(__AVX512F__)
+    return X86(fmsub)(x, opaque_one(), y);
+#else
+    return x - y;
+#endif
+}
+
 /* min(|x|, y) and max(|x|, y), for y >= 0; y where x is NaN. */
 #if defined(__AVX512F__)
 PRIMITIVE vec min_abs(vec x, vec y) { return X86(range)(x, y, 10); }
@@ -189,6 +207,17 @@ PRIMITIVE vec max_abs(vec x, vec y) { return X86(range)(x, y, 11); }
 #else
 PRIMITIVE vec min_abs(vec x, vec y) { return vmin(vabs(x), y); }
 PRIMITIVE vec max_abs(vec x, vec y) { return vmax(vabs(x), y); }
+#endif
+
+/* The CPU's sticky flags for overflow and underflow. */
+#if defined(__SSE2__)
+enum { RANGE_FLAGS = _MM_EXCEPT_OVERFLOW | _MM_EXCEPT_UNDERFLOW };
+PRIMITIVE int range_flags(void) { return _mm_getcsr() & RANGE_FLAGS; }
+PRIMITIVE void clear_range_flags(void) { if (range_flags()) _mm_setcsr(_mm_getcsr() & ~RANGE_FLAGS); }
+#else
+#include <fenv.h>
+PRIMITIVE int range_flags(void) { return fetestexcept(FE_OVERFLOW | FE_UNDERFLOW); }
+PRIMITIVE void clear_range_flags(void) { if (range_flags()) feclearexcept(FE_OVERFLOW | FE_UNDERFLOW); }
 #endif
 
 /* Exponents */
@@ -237,6 +266,27 @@ PRIMITIVE vec times_two_to(vec x, vec n) {
 /* Bits: 64 to a lane, so only the float64 kernels use them. */
 
 PRIMITIVE int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+
+/* One bit for each of 64 bytes that is not 0. */
+PRIMITIVE uint64_t nonzero_bytes(const char *bytes) {
+    uint64_t bits = 0;
+#if defined(__AVX512F__)
+    __m512i block = _mm512_loadu_si512(bytes);
+    bits = _mm512_test_epi8_mask(block, block);
+#else
+    for (int i = 0; i < 4; i++) {
+#if defined(__SSE2__)
+        __m128i zeros = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)bytes + i), (__m128i){0});
+        bits |= (uint64_t)(uint16_t)~_mm_movemask_epi8(zeros) << 16 * i;
+#else
+        uint8x16_t block = vld1q_u8((const uint8_t *)bytes + 16 * i);
+        block = vtstq_u8(block, block) & (uint8x16_t)vdupq_n_u64(0x8040201008040201);
+        bits |= (uint64_t)(vaddv_u8(vget_low_u8(block)) | vaddv_u8(vget_high_u8(block)) << 8) << 16 * i;
+#endif
+    }
+#endif
+    return bits;
+}
 
 /* Adds the number of bits set in both x and y to `count`, read as integers.
  * `native` says that the CPU has VPOPCNTDQ, which AVX-512F does not imply. */

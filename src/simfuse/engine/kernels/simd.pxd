@@ -1,3 +1,5 @@
+from libc.stdint cimport uint64_t
+
 cdef extern from "simd.h" nogil:
     # Vector types in C. Cython only needs to know that they have operators.
     ctypedef double real
@@ -35,13 +37,18 @@ cdef extern from "simd.h" nogil:
     vec vmin(vec x, vec y)
     vec vmax(vec x, vec y)
     vec vfma(vec x, vec y, vec z)
+    vec subtract_by_fma(vec x, vec y)
     vec min_abs(vec x, vec y)
     vec max_abs(vec x, vec y)
     vec round_to_single(vec x)
+
+    bint range_flags()
+    void clear_range_flags()
 
     vec binade(vec x)
     vec nearest_whole(vec x)
     vec split(vec x, vec* exponent)
     vec times_two_to(vec x, vec n)
 
+    uint64_t nonzero_bytes(const char* bytes)
     vec add_shared_bits(bint native, vec count, vec x, vec y)

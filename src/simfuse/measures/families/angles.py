@@ -25,6 +25,7 @@ from simfuse.measures.formula import (
 )
 from simfuse.measures.scope import Scope
 
+Factors = tuple[Expr, Expr, Expr]  # of the cosine
 UnitRows = tuple[Columns, Expr, Expr]
 
 
@@ -44,9 +45,9 @@ class Angle(Formula):
         if self.rows == "ranked":
             refuse_omit(scope, "spearman")
         weights = self.weights(scope)
-        cosine, unreliable, unit_rows = (self.on_shared if scope.omit else self.on_all)(
-            scope, weights
-        )
+        (dot, left, right), unreliable, unit_rows = (
+            self.on_shared if scope.omit else self.on_all
+        )(scope, weights)
         limit = fn.cancellation_limit(scope.limits)
         if self.distance == "1 - cos" and not scope.session.single:
             limit /= 16  # still 11 digits, where SciPy has no more than the dot product
@@ -63,10 +64,11 @@ class Angle(Formula):
             )
 
         def versine(sign: int) -> Expr:
-            gap = fn.at_most(1 - cosine * sign, 2)
+            gap = Apply(Op.VERSINE, dot, left * sign, right)
             return repaired(gap, gap, lambda: fn.at_most(half_square(sign), 2))
 
         def similarity() -> Expr:
+            cosine = dot * (left * right)
             return repaired(
                 fn.at_least(cosine, -1), 1 - cosine, lambda: fn.at_least(1 - half_square(1), -1)
             )
@@ -98,7 +100,7 @@ class Angle(Formula):
 
     def on_all(
         self, scope: Scope, weights: Floats | None
-    ) -> tuple[Expr, None, Callable[[], UnitRows]]:
+    ) -> tuple[Factors, None, Callable[[], UnitRows]]:
         convert = ranks if self.rows == "ranked" else None
         center = 0 if self.rows == "plain" else Preparation.CENTER
         columns = Columns(scope, convert, center | Preparation.NORM, weights)
@@ -108,11 +110,11 @@ class Angle(Formula):
             unit = Columns(scope, convert, center | Preparation.UNIT_NORM, weights)
             return unit, unit.x, unit.y
 
-        return columns.sum(columns.x * columns.y, weights) * (left * right), None, unit_rows
+        return (columns.sum(columns.x * columns.y, weights), left, right), None, unit_rows
 
     def on_shared(
         self, scope: Scope, weights: Floats | None
-    ) -> tuple[Expr, Expr, Callable[[], UnitRows]]:
+    ) -> tuple[Factors, Expr, Callable[[], UnitRows]]:
         """Each pair has its own means and norms: sums over the columns that it shares."""
         centred = self.rows == "centred"
 
@@ -149,7 +151,7 @@ class Angle(Formula):
             )
             return columns, u, v
 
-        return xy / fn.sqrt(xx * yy), unreliable, unit_rows
+        return (xy, 1 / fn.sqrt(xx * yy), Constant(1.0)), unreliable, unit_rows
 
 
 def unit_on_shared(
