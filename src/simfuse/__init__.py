@@ -3,12 +3,35 @@
 import importlib
 from typing import Any
 
+from simfuse import steps
 from simfuse.condensed import condensed_index, pair_index, squareform
 from simfuse.config import show_config
-from simfuse.pairwise import cdist, pdist
+from simfuse.measures.catalog import catalog
+from simfuse.measures.entry import Entry
+from simfuse.measures.explanation import Explanation, Weights
+from simfuse.measures.measure import Combine, Measure, measure
+from simfuse.measures.measure import _open_measure as _open_measure
+from simfuse.pairwise import cdist, csim, pdist, psim
 
 __version__ = "0.1.0"
-__all__ = ["cdist", "condensed_index", "pair_index", "pdist", "show_config", "squareform"]
+__all__ = [
+    "Combine",
+    "Entry",
+    "Explanation",
+    "Measure",
+    "Weights",
+    "catalog",
+    "cdist",
+    "condensed_index",
+    "csim",
+    "measure",
+    "pair_index",
+    "pdist",
+    "psim",
+    "show_config",
+    "squareform",
+    "steps",
+]
 
 
 def __getattr__(name: str) -> Any:

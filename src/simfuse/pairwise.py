@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from numpy.typing import DTypeLike, NDArray
 
 from simfuse import delegated, results
-from simfuse.calls import read_missing, read_options
 from simfuse.engine import sinks
 from simfuse.measures import binding
 from simfuse.measures.formula import Request
+from simfuse.measures.keywords import NanPolicy, read_missing, read_options
 from simfuse.measures.measure import Measure, resolve
-
-NanPolicy: TypeAlias = Literal["propagate", "raise", "omit"]
 
 
 def pdist(
@@ -97,6 +95,57 @@ def cdist(
     array([[7., 1.]])
     """
     request = Request((XA, XB), ("XA", "XB"), read_missing(nan_policy, params))
+    return all_pairs(request, metric, params, out, dtype, workers, progress)
+
+
+def psim(
+    X: Any,
+    metric: str | Measure,
+    *,
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> NDArray[Any]:
+    """Similarities between all pairs of rows, in condensed form.
+
+    Takes the keywords of `pdist`. A catalog distance d has the similarity 1 - d if it is
+    bounded, and else 1 - d / max_d, with max_d the greatest distance of the call or of
+    `Measure.fit`. ``transform=`` replaces that. Correlations keep their range [-1, 1].
+
+    Examples
+    --------
+    >>> sf.psim([[1, 1, 0], [1, 0, 0], [0, 0, 1]], "jaccard")
+    array([0.5, 0. , 0. ])
+    >>> sf.psim([[0], [1], [4]], "euclidean")
+    array([0.75, 0.  , 0.25])
+    """
+    request = Request((X,), ("X",), read_missing(nan_policy, params), similarity=True)
+    return all_pairs(request, metric, params, out, dtype, workers, progress)
+
+
+def csim(
+    XA: Any,
+    XB: Any,
+    metric: str | Measure,
+    *,
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> NDArray[Any]:
+    """Similarities of each row of `XA` to each row of `XB`. See `cdist` and `psim`.
+
+    Examples
+    --------
+    >>> sf.csim([[1, 0]], [[2, 0], [0, 3], [-1, 0]], "cosine")
+    array([[ 1.,  0., -1.]])
+    """
+    request = Request((XA, XB), ("XA", "XB"), read_missing(nan_policy, params), similarity=True)
     return all_pairs(request, metric, params, out, dtype, workers, progress)
 
 

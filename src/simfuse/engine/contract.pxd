@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 
 cdef enum:
     LINE_BYTES = 64  # one attribute of one panel
+    MOMENT_COUNT = 5
 
 cpdef enum Side:
     LEFT

@@ -257,8 +257,8 @@ cdef class Worker:
         cdef int status
         found = None
         if self.job.job.sink.kind == c.MOMENTS:
-            found = np.zeros((self.job.channels, 4))
-            found[:, 3] = -np.inf
+            found = np.zeros((self.job.channels, c.MOMENT_COUNT))
+            found[:, c.MOMENT_COUNT - 1] = -np.inf
             self.work.moments = <double*>address(found)
         with nogil:
             status = self.job.program.kernels.run_block(&self.work, bounds)

@@ -60,7 +60,7 @@ def exp(x: Value) -> Expr:
 def log1p(x: Expr) -> Expr:
     # log(u) / (u - 1) is smooth, so the rounding of u = 1 + x cancels.
     u = 1 + x
-    return where(equal(u, 1), x, log(u) * (x / (u - 1)))
+    return where(equal(u, 1) + equal(u, math.inf), x, log(u) * (x / (u - 1)))
 
 
 def power(x: Expr, p: float) -> Expr:

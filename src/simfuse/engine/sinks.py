@@ -36,6 +36,7 @@ class Moments(NamedTuple):
     number: Floats
     total: Floats
     squares: Floats
+    infinite: Floats  # how many values were inf
     largest: Floats
 
 
@@ -46,6 +47,6 @@ def moments(
     job.sum_moments(channels)
     found: dict[Block, Floats] = {}
     run(job, options, found.__setitem__)
-    blocks = np.reshape([found[block] for block in sorted(found)], (len(found), channels, 4))
-    number, total, squares = np.ascontiguousarray(blocks[..., :3].T).sum(axis=2)
-    return Moments(number, total, squares, blocks[..., 3].max(axis=0, initial=-np.inf))
+    shape = (len(found), channels, len(Moments._fields))
+    blocks = np.reshape([found[block] for block in sorted(found)], shape).T.copy()
+    return Moments._make([*blocks[:-1].sum(axis=2), blocks[-1].max(axis=1, initial=-np.inf)])

@@ -42,6 +42,16 @@ DISTRIBUTION = Domain(
     "finite values >= 0, and not only zeros in a row",
     lambda x: (x < 0) | (x == np.inf) | ~x.any(axis=1, keepdims=True),
 )
+NON_ZERO = Domain(
+    "finite values, and not only zeros in a row",
+    lambda x: np.isinf(x) | ~x.any(axis=1, keepdims=True),
+)
+ON_A_SPHERE = Domain(
+    "radians: a latitude within pi / 2 and a longitude within 2 pi",
+    # The slack admits pi / 2 rounded to float32.
+    lambda x: np.abs(x) > np.resize([np.pi / 2, 2 * np.pi], x.shape[1]) * (1 + 1e-7),
+    "For degrees, pass np.radians(X).",
+)
 TRUTH = Domain("any values: non-zero is true")
 BINARY = Domain(
     "0 and 1",

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 if TYPE_CHECKING:
     import narwhals as nw
 
 Names: TypeAlias = tuple[Hashable, ...]
+
+
+class NamedArray(NamedTuple):
+    """A matrix with a label for each column."""
+
+    array: Any
+    names: Names
 
 
 def is_frame(X: Any) -> bool:
@@ -34,6 +43,36 @@ def frame_columns(frame: Any) -> list[nw.Series[Any]]:
     else:
         columns = frame.columns if hasattr(type(frame), "column_names") else frame.get_columns()
     return [nw.from_native(column, series_only=True) for column in columns]
+
+
+def take_columns(frame: Any, positions: list[int]) -> Any:
+    if is_pandas(frame):
+        return frame.iloc[:, positions]
+    return (
+        frame.select(positions) if hasattr(type(frame), "column_names") else frame[:, positions]
+    )
+
+
+def find_column(key: Any, names: Names | None, count: int, argument: str) -> int:
+    """A column by its name or, failing that, by its position."""
+    if names is not None and key in names:
+        if names.count(key) > 1:
+            raise ValueError(f"{argument} names column {key!r}, but several have that name")
+        return names.index(key)
+    if (
+        isinstance(key, int | np.integer)
+        and not isinstance(key, bool)
+        and -count <= key < count
+    ):
+        return int(key) % count
+    known = f"has only {count} unnamed columns" if names is None else "has no such column"
+    raise ValueError(f"{argument} names column {key!r}, but the table {known}")
+
+
+def check_unique(names: Names, argument: str) -> None:
+    if len(set(names)) < len(names):
+        repeated = next(name for at, name in enumerate(names) if name in names[:at])
+        raise ValueError(f"{argument} has more than one column called {repeated!r}")
 
 
 def label(names: Names | None, position: int) -> Hashable:

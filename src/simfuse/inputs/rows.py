@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simfuse.inputs import frames
-from simfuse.inputs.frames import Names
+from simfuse.inputs.frames import NamedArray, Names
 
 READABLE = frozenset(np.dtype(code) for code in "df?bBhHiIlLqQ")
+STORAGES = {"?": "bool", "f": "float32"}
 CHUNK_CELLS = 1 << 15
 USE_GOWER = 'For a table with text, categories or dates, use the "gower" measure.'
 
@@ -24,6 +25,10 @@ class Rows(NamedTuple):
     names: Names | None
     argument: str
 
+    @property
+    def storage(self) -> str:
+        return STORAGES.get(self.values.dtype.char, "dense")
+
     def describe_cell(self, row: int, column: int) -> str:
         return f"{self.argument}, row {row}, column {frames.label(self.names, column)!r}"
 
@@ -32,6 +37,8 @@ def read_rows(X: Any, argument: str, casts: bool = False) -> Rows:
     """`casts` admits what SciPy's casting metrics do: complex, dates and numeric text."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype in READABLE and X.flags.aligned:
         return Rows(X, X.shape, None, argument)
+    if isinstance(X, NamedArray):
+        return read_rows(X.array, argument, casts)._replace(names=X.names)
     names = None
     if frames.is_frame(X):
         names = frames.column_names(X)
@@ -41,14 +48,19 @@ def read_rows(X: Any, argument: str, casts: bool = False) -> Rows:
     return Rows(values, values.shape, names, argument)
 
 
-def as_matrix(X: Any, argument: str) -> NDArray[Any]:
-    """A 2-D array of any dtype, which keeps its mask."""
+def as_matrix(X: Any, argument: str, keep_objects: bool = False) -> NDArray[Any]:
+    """A 2-D array of any dtype, which keeps its mask.
+
+    `keep_objects` keeps NumPy from making text of the numbers in a mixed list.
+    """
     try:
         if isinstance(X, list | tuple) and any(np.ma.isMaskedArray(row) for row in X):
             X = np.ma.array(X)
         array = X if np.ma.isMaskedArray(X) else np.asarray(X)
     except ValueError as error:
         raise ValueError(f"{argument} must have rows of equal length: {error}") from None
+    if keep_objects and array is not X and array.dtype.kind in "SU":
+        array = np.array(X, object)
     if array.ndim != 2:
         raise ValueError(
             f"{argument} must be a 2-dimensional array, but this {type(X).__name__} "
@@ -123,9 +135,7 @@ def column_numbers(column: Any, argument: str, casts: bool) -> NDArray[Any]:
     import narwhals as nw
 
     dtype = column.dtype
-    if dtype.is_decimal() or (dtype.is_integer() and dtype in (nw.Int128, nw.UInt128)):
-        column = column.cast(nw.Float64)
-    elif column.null_count() and (dtype.is_integer() or dtype == nw.Boolean):
+    if dtype.is_decimal() or (dtype.is_integer() and dtype in (nw.Int128, nw.UInt128)) or (column.null_count() and (dtype.is_integer() or dtype == nw.Boolean)):
         column = column.cast(nw.Float64)
     return as_numbers(column.to_numpy(), argument, casts and not dtype.is_temporal())
 

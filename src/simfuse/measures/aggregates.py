@@ -22,6 +22,7 @@ class Aggregation(Step):
 
     is_mean: ClassVar[bool] = True
     is_linear: ClassVar[bool] = False
+    is_extreme: ClassVar[bool] = False  # one attribute decides
     needs_non_negative: ClassVar[bool] = False
 
     def of(self, z: Attributes, limits: Limits) -> Expr:
@@ -92,6 +93,8 @@ def deciding(candidates: Floats, weights: Floats) -> Floats:
 
 
 class Max(Aggregation):
+    is_extreme = True
+
     def of(self, z: Attributes, limits: Limits) -> Expr:
         return greatest(z)
 
@@ -119,7 +122,7 @@ class Min(Max):
 class WeightedMax(Aggregation):
     """max(w z), with the greatest weight scaled to 1."""
 
-    needs_non_negative = True
+    is_extreme = needs_non_negative = True
 
     def of(self, z: Attributes, limits: Limits) -> Expr:
         if z.weights is None:

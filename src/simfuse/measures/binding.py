@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from simfuse.engine.compiler import compile_pairs, fits_single
+import numpy as np
+
+from simfuse.engine import sinks
+from simfuse.engine.compiler import compile_attributes, compile_pairs, fits_single
 from simfuse.engine.driver import Program
-from simfuse.engine.expression import Expr
+from simfuse.engine.expression import Constant, Expr, Floats
 from simfuse.engine.schedule import Options
+from simfuse.inputs.selection import as_table_row
+from simfuse.measures import explanation
+from simfuse.measures.explanation import Explanation, Weights
 from simfuse.measures.formula import Request, Score
-from simfuse.measures.scope import Scope, Session, storage
+from simfuse.measures.scope import Missing, Scope, Session, storage
 
 if TYPE_CHECKING:
     from simfuse.measures.measure import Measure
@@ -66,3 +75,69 @@ def program_for(
             measure._programs.clear()
         measure._programs[key] = program
     return program
+
+
+def learn(
+    measure: Measure, request: Request, options: Options, similarity: bool
+) -> dict[str, Any]:
+    """All that the measure needs in order to score new rows, beyond what it has."""
+    scope = open_scope(measure, request, Session(read(measure, request), options))
+    score = measure._formula.score(scope)
+    if similarity:
+        similarity_of(score)
+    scope.remember_columns()
+    return scope.learnt
+
+
+def tally(session: Session, term: Expr, count: int) -> Floats:
+    """The mean of `term` over the pairs, for each attribute."""
+    if isinstance(term, Constant):
+        return np.broadcast_to(term.value, count)
+    left, *right = session.tables
+    program = compile_attributes(term, count)
+    found = sinks.moments(program, left, right[0] if right else None, session.options, count)
+    return np.where(
+        found.number > 0, found.total / found.number, np.where(found.infinite, np.inf, np.nan)
+    )
+
+
+def labels_of(scope: Scope) -> Sequence[Hashable]:
+    return scope.names or range(scope.count)
+
+
+def explain(measure: Measure, x: Any, y: Any, missing: Missing) -> Explanation:
+    request = Request((as_table_row(x), as_table_row(y)), ("x", "y"), missing)
+    session = Session(read(measure, request), Options())
+    for table, argument in zip(session.tables, request.arguments, strict=True):
+        if table.shape[0] != 1:
+            raise ValueError(f"{argument} must be one row, not {table.shape[0]}")
+    scope = open_scope(measure, request, session)
+    score = measure._formula.score(scope)
+    if session.learnt_here:
+        warnings.warn(
+            f"This measure learns its {session.learnt_here[0]} from the data, and has only "
+            "these two rows. To explain a pair of a table X, use measure.fit(X).explain(x, y).",
+            stacklevel=3,
+        )
+    known = len(session.learnt_here)
+    if score.similarity is not None:
+        score.similarity()
+    with np.errstate(all="ignore"):
+        return explanation.explain(
+            score, labels_of(scope), partial(tally, session), len(session.learnt_here) == known
+        )[0]
+
+
+def implied_weights(
+    measure: Measure, request: Request, dispersion: str | None, options: Options
+) -> Weights:
+    session = Session(read(measure, request), options)
+    if session.tables[0].shape[0] < 2:
+        raise ValueError("X must have at least 2 rows")
+    scope = open_scope(measure, request, session)
+    score = measure._formula.score(scope)
+    with np.errstate(all="ignore"):
+        values = explanation.implied_weights(
+            score, scope.count, dispersion, partial(tally, session)
+        )
+    return Weights(labels_of(scope), values)

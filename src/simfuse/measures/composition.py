@@ -14,10 +14,10 @@ from simfuse.engine.expression import Constant, Expr, Floats
 from simfuse.inputs import frames
 from simfuse.inputs.rows import stack
 from simfuse.inputs.statistics import dispersion, power_of_two_near
-from simfuse.measures.aggregates import MAX, MEAN, SUM, Aggregation, norm
+from simfuse.measures.aggregates import MAX, MEAN, SUM, Aggregation, PowerMean, norm
 from simfuse.measures.columns import Columns, input_columns
 from simfuse.measures.comparisons import ABSDIFF, SQDIFF, Comparison, power
-from simfuse.measures.formula import Breakdown, Formula, Request, Score, Terms
+from simfuse.measures.formula import Breakdown, Formula, Request, Score, Terms, spread_of
 from simfuse.measures.groups import Attributes, Group
 from simfuse.measures.scope import Scope
 from simfuse.measures.transforms import COMPLEMENT, Outcome, Transform, apply_all, root
@@ -50,7 +50,9 @@ class Composition(Formula):
         weights, scale = scope.weights(self.w), self.scales(scope)
         needs_unit_range = needs_range(self.compare, self.transforms)
         if needs_unit_range:
-            scope.learn("within_scale", lambda: check_range(scope, scale, weights))
+            scope.learn(
+                "within_scale", lambda: check_range(scope, scale, weights), matters=False
+            )
         columns, scale = scaled_columns(scope, scale)
 
         def compared(compare: Comparison) -> Attributes:
@@ -65,13 +67,15 @@ class Composition(Formula):
         score = compose(
             attributes, self.compare.is_closeness, self.aggregate, transforms, scope, value
         )
+        degree = self.compare.degree
+        if isinstance(self.aggregate, PowerMean) and not self.compare.is_closeness:
+            degree *= self.aggregate.parameters[0]
         return replace(
             score,
             breakdown=lambda: replace(
                 score.breakdown(),
                 meaning=describe_total(self.compare.is_closeness, self.transforms),
-                degree=self.compare.degree,
-                scale=self.scales(scope),
+                spread=spread_of(scope, degree, self.scales(scope), self.scale),
             ),
         )
 
@@ -124,11 +128,14 @@ def compose(
                 np.ones(attributes.count) if weights is None else weights
             )
         weight: Expr = Constant(group.select(nominal))
+        comparison = (group.closeness or 1 - group.value) if closeness else group.value
         if group.present is not None:
-            weight = weight * group.present
+            weight, comparison = (
+                weight * group.present,
+                fn.where(group.present, comparison, np.nan),
+            )
         if aggregate.is_linear:
             weight = attributes.scale_up(weight)
-        comparison = (group.closeness or 1 - group.value) if closeness else group.value
         return Terms(comparison, weight, group.count, group.positions)
 
     def breakdown() -> Breakdown:

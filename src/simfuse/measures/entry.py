@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from simfuse.engine.expression import Expr
 from simfuse.inputs.domains import REAL, Domain
 from simfuse.measures.formula import Formula, Request, Score
 from simfuse.measures.scope import Missing, Scope
 from simfuse.measures.transforms import COMPLEMENT, MAX_D, Outcome, Transform, apply_all
 
+PAPER, PARALLEL_DIST = "Deng, general similarity", "R parallelDist"
 SYMMETRIC = frozenset({"symmetric", "non-negative"})
 DISSIMILARITY = SYMMETRIC | {"identity"}
 METRIC = DISSIMILARITY | {"triangle"}
@@ -60,6 +61,21 @@ class Entry:
     def steps(self) -> tuple[str, str, str]:
         return self.definition.steps()
 
+    def describe(self) -> dict[str, str]:
+        """Everything about it, in words."""
+        lacking = ", ".join(sorted(METRIC - self.axioms))
+        return {
+            "name": self.name,
+            "aliases": ", ".join(self.aliases),
+            "formula": self.formula,
+            "steps": " > ".join(self.steps),
+            "parameters": ", ".join(self.parameters),
+            "similarity": "1 - d / max_d" if self.bound is None else "1 - d",
+            "domain": self.domain.description,
+            "axioms": f"all axioms but {lacking}" if lacking else "all axioms",
+            "source": self.source,
+        }
+
     def configure(self, parameters: Mapping[str, Any]) -> Formula:
         if not parameters:
             return self.definition
@@ -78,10 +94,18 @@ class Named(Formula):
     ) -> None:
         self.entry, self.inner = entry, entry.configure(parameters)
         self.transforms, self.min_overlap = transforms, min_overlap
+        self.arguments = {"name": entry.name, **parameters}  # for `measure`, to make it again
+        if transforms:
+            self.arguments["transform"] = list(transforms)
+        if min_overlap is not None:
+            self.arguments["min_overlap"] = min_overlap
         self.casts, self.reads_matrix = entry.casts, self.inner.reads_matrix
 
     def steps(self) -> tuple[str, str, str]:
         return self.inner.steps()
+
+    def describe(self, learnt: dict[str, Any]) -> str:
+        return self.inner.describe(learnt)
 
     def read(self, request: Request, learnt: dict[str, Any]) -> tuple[Any, ...]:
         if not self.reads_matrix:
@@ -101,9 +125,13 @@ class Named(Formula):
             return score
         transforms = self.transforms or (MAX_D if self.entry.bound is None else COMPLEMENT,)
 
-        def similarity() -> Expr:
-            result = apply_all(transforms, Outcome(score.distance), scope).similarity
-            assert result is not None
-            return result
+        @functools.cache
+        def outcome() -> Any:
+            return apply_all(transforms, Outcome(score.distance), scope)
 
-        return Score(score.distance, similarity, score.breakdown)
+        return Score(
+            score.distance,
+            lambda: outcome().similarity,
+            score.breakdown,
+            shortfall=lambda: outcome().distance,
+        )

@@ -6,9 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from simfuse.engine.expression import Expr, Floats, Value
 from simfuse.inputs.domains import COMPLETE
-from simfuse.inputs.rows import align, read_rows
+from simfuse.inputs.rows import align, read_rows, stack
+from simfuse.inputs.statistics import dispersion
 from simfuse.measures.aggregates import SUM, Aggregation
 from simfuse.measures.columns import input_columns
 from simfuse.measures.scope import Missing, Scope
@@ -32,10 +35,9 @@ class Breakdown:
     meaning: str  # of the total
     aggregate: Aggregation = SUM
     of_closenesses: bool = False
-    # Comparisons grow as (a column's spread / its scale) ** degree.
-    degree: float | Floats = 0
-    scale: Floats | None = None
-    parts: Sequence[Any] = ()
+    # How much larger each column's comparisons are for its dispersion of this kind.
+    spread: Callable[[str | None], Floats] | None = None
+    parts: Sequence[tuple[Score, Sequence[int]]] = ()  # with the positions of their columns
 
 
 @dataclass(slots=True)
@@ -45,6 +47,10 @@ class Score:
     similarity: Callable[[], Expr] | None
     breakdown: Callable[[], Breakdown]
     signed: bool = False  # the similarity lies in [-1, 1]
+    shortfall: Callable[[], Expr] | None = None  # 1 - similarity, if that is not the distance
+
+    def one_minus_similarity(self) -> Expr:
+        return self.distance if self.shortfall is None else self.shortfall()
 
 
 class Request(NamedTuple):
@@ -84,6 +90,29 @@ class Formula:
     def steps(self) -> tuple[str, str, str]:
         """Compare, aggregate and transform, in words."""
         raise NotImplementedError
+
+    def describe(self, learnt: dict[str, Any]) -> str:
+        """What follows the word "fitted" when a measure is printed."""
+        return f" on {learnt['count']} columns"
+
+
+def spread_of(
+    scope: Scope, degree: float, scale: Floats | None = None, default: Any = None
+) -> Callable[[str | None], Floats] | None:
+    """For comparisons that grow as (a column's dispersion / its scale)^degree."""
+
+    def spread(kind: str | None) -> Floats:
+        kind = kind or (default if isinstance(default, str) else "std")
+        sizes = np.nan_to_num(
+            dispersion(stack(scope.tables), kind) / (1 if scale is None else scale)
+        )
+        return (
+            (sizes / (sizes.max(initial=0) or 1)) ** degree
+            if sizes.any()
+            else np.ones(len(sizes))
+        )
+
+    return spread if degree else None
 
 
 def require_overlap(score: Score, scope: Scope) -> Score:

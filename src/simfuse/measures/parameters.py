@@ -19,8 +19,13 @@ class Step:
     name: str
     parameters: tuple[Any, ...] = ()
 
+    @property
+    def is_own(self) -> bool:
+        """Whether it is a user's function."""
+        return bool(self.parameters) and callable(self.parameters[0])
+
     def __repr__(self) -> str:
-        if not self.parameters or callable(self.parameters[0]):
+        if not self.parameters or self.is_own:
             return self.name
         return f"{self.name}({', '.join(f'{value:g}' for value in self.parameters)})"
 

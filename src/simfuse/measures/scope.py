@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from simfuse.engine.compiler import compile_pairs
 from simfuse.engine.contract import Preparation
 from simfuse.engine.expression import Expr, Floats, Operand
 from simfuse.engine.schedule import Options
-from simfuse.inputs.frames import Names
+from simfuse.inputs.frames import Names, find_column
 from simfuse.measures.parameters import Labelled
 
 Learnt = TypeVar("Learnt")
@@ -35,6 +35,7 @@ class Session:
     tables: tuple[Any, ...]
     options: Options
     single: bool = False  # float32 arithmetic
+    learnt_here: list[str] = field(default_factory=list)  # what was not frozen
     looked_at_cells: bool = False  # if so, the formula is good for these tables only
 
 
@@ -72,11 +73,19 @@ class Scope:
     def limits(self) -> np.finfo[Any]:
         return np.finfo(np.float32 if self.session.single else np.float64)
 
-    def learn(self, key: str, compute: Callable[[], Learnt]) -> Learnt:
-        """The value that `fit` froze, or else the one that `compute` finds in this call."""
+    def learn(self, key: str, compute: Callable[[], Learnt], matters: bool = True) -> Learnt:
+        """The value that `fit` froze, or else the one that `compute` finds in this call.
+
+        `matters` says that scores depend on it by more than rounding.
+        """
         if key not in self.learnt:
             self.learnt[key] = compute()
+            if matters:
+                self.session.learnt_here.append(key)
         return self.learnt[key]
+
+    def remember_columns(self) -> None:
+        self.learnt.update(names=self.names, count=self.count)
 
     def moments(self, value: Expr) -> sinks.Moments:
         """Over the pairs that the call covers."""
@@ -128,25 +137,6 @@ def read_values(
 
 
 def storage(tables: tuple[Any, ...]) -> str:
-    """ "bool", "float32" or "dense": what formulas may depend on, beside the columns."""
-    first, last = tables[0].values.dtype.char, tables[-1].values.dtype.char
-    return STORAGES.get(first, "dense") if first == last else "dense"
-
-
-STORAGES = {"?": "bool", "f": "float32"}
-
-
-def find_column(key: Any, names: Names | None, count: int, argument: str) -> int:
-    """A column by its name or, failing that, by its position."""
-    if names is not None and key in names:
-        if names.count(key) > 1:
-            raise ValueError(f"{argument} names column {key!r}, but several have that name")
-        return names.index(key)
-    if (
-        isinstance(key, int | np.integer)
-        and not isinstance(key, bool)
-        and -count <= key < count
-    ):
-        return int(key) % count
-    known = f"has only {count} unnamed columns" if names is None else "has no such column"
-    raise ValueError(f"{argument} names column {key!r}, but the table {known}")
+    """How the cells are held: what a formula may depend on, beside the columns."""
+    first = tables[0].storage
+    return first if len(tables) == 1 or first == tables[1].storage else "dense"

@@ -30,10 +30,11 @@ cdef void store_tile(const Workspace* work, int result) noexcept nogil:
 
 
 cdef void add_moments(const Workspace* work, int result, double* moments) noexcept nogil:
-    """Adds the finite values to their count, sum, sum of squares and maximum."""
+    """Adds to the finite values' count, sum and sum of squares, the count of inf, and the
+    finite maximum."""
     cdef vec x, count = splat(0), total = splat(0), squares = splat(0)
-    cdef vec largest = splat(-INFINITY)
-    cdef real lanes[4][LANES]
+    cdef vec infinite = splat(0), largest = splat(-INFINITY)
+    cdef real lanes[MOMENT_COUNT][LANES]
     cdef real* values
     cdef mask finite
     cdef Py_ssize_t r, c, width = work.sides[1].count
@@ -50,20 +51,22 @@ cdef void add_moments(const Workspace* work, int result, double* moments) noexce
             count = add_where(finite, count, splat(1))
             total = add_where(finite, total, x)
             squares = add_where(finite, squares, x * x)
+            infinite = add_where(equal(x, splat(INFINITY)), infinite, splat(1))
             largest = vmax(choose(finite, x, splat(-INFINITY)), largest)
     store(lanes[0], count)
     store(lanes[1], total)
     store(lanes[2], squares)
-    store(lanes[3], largest)
+    store(lanes[3], infinite)
+    store(lanes[4], largest)
     for c in range(LANES):
-        for r in range(3):
+        for r in range(4):
             moments[r] += lanes[r][c]
-        moments[3] = max(moments[3], <double>lanes[3][c])
+        moments[4] = max(moments[4], <double>lanes[4][c])
 
 
 cdef int deliver(Workspace* work, int result, Py_ssize_t channel) noexcept nogil:
     if work.job.sink.kind == STORE:
         store_tile(work, result)
     else:
-        add_moments(work, result, work.moments + 4 * channel)
+        add_moments(work, result, work.moments + MOMENT_COUNT * channel)
     return 0

@@ -34,7 +34,7 @@ class Angle(Formula):
     """A dot product gives the cosine. Near 1 that cancels, and |u - v|^2 / 2 replaces it."""
 
     rows: Literal["plain", "centred", "ranked"] = "plain"
-    distance: Literal["1 - cos", "chord", "angle / pi"] = "1 - cos"
+    distance: Literal["1 - cos", "chord", "angle", "angle / pi"] = "1 - cos"
     w: Any = None
 
     def steps(self) -> tuple[str, str, str]:
@@ -88,7 +88,9 @@ class Angle(Formula):
             score = Score(fn.sqrt(versine(1) * 2), None, breakdown)
         else:
             half_angle = fn.angle(fn.sqrt(versine(1)), fn.sqrt(versine(-1)))
-            score = Score(half_angle / (math.pi / 2), None, breakdown)
+            score = Score(
+                half_angle / (0.5 if self.distance == "angle" else math.pi / 2), None, breakdown
+            )
         return require_overlap(score, scope)
 
     def weights(self, scope: Scope) -> Floats | None:

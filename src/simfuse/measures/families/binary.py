@@ -82,7 +82,7 @@ class Binary(Formula):
 class Dice(Binary):
     """On other numbers than 0 and 1, SciPy's two fuzzy forms, which its tests require."""
 
-    balance: Callable[[Counts], tuple[Expr, Expr]] = lambda n: (2 * n.a, n.mismatches)  # noqa: E731
+    balance: Callable[[Counts], tuple[Expr, Expr]] = lambda n: (2 * n.a, n.mismatches)
     undefined: float | Literal["identity"] = np.nan
 
     def score(self, scope: Scope) -> Score:

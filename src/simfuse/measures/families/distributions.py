@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,14 @@ from simfuse.engine import functions as fn
 from simfuse.engine.expression import Apply, Expr, Repair
 from simfuse.engine.isa import Op
 from simfuse.measures.families.shares import proportions
-from simfuse.measures.formula import Breakdown, Formula, Score, Terms, refuse_omit
+from simfuse.measures.formula import (
+    Breakdown,
+    Formula,
+    Score,
+    Terms,
+    refuse_omit,
+    require_overlap,
+)
 from simfuse.measures.scope import Scope
 
 
@@ -52,3 +60,45 @@ class JensenShannon(Formula):
             None,
             lambda: Breakdown([Terms(f(), mean, scope.count)], square, "the squared distance"),
         )
+
+
+@dataclass(frozen=True)
+class OnProportions(Formula):
+    """`finish` of the sum of `term` over the proportions, or over their roots."""
+
+    words: tuple[str, str]
+    term: Callable[[Expr, Expr], Expr]
+    finish: Callable[[Expr], Expr]
+    of_roots: bool = False
+
+    def steps(self) -> tuple[str, str, str]:
+        return f"{self.words[0]} of proportions", "sum", self.words[1]
+
+    def score(self, scope: Scope) -> Score:
+        columns, p, q = proportions(scope, self.of_roots)
+        term = self.term(p, q)
+        total = columns.sum(term, None)
+        breakdown = Breakdown([Terms(term, fn.present(p, q), scope.count)], total, "the sum")
+        return require_overlap(Score(self.finish(total), None, lambda: breakdown), scope)
+
+
+@dataclass(frozen=True)
+class Bhattacharyya(Formula):
+    def steps(self) -> tuple[str, str, str]:
+        return "product of roots of proportions", "sum", "-log"
+
+    def score(self, scope: Scope) -> Score:
+        columns, p, q = proportions(scope, root=True)
+        total = columns.sum(p * q, None)
+        distance = -fn.log(total)
+
+        def close() -> Expr:  # the sum is 1 - |sqrt p - sqrt q|^2 / 2
+            return -fn.log1p(columns.sum(Apply(Op.SQDIFF, p, q), None) * -0.5)
+
+        terms = Terms(p * q, fn.present(p, q), scope.count)
+        score = Score(
+            Repair(distance, distance < fn.cancellation_limit(scope.limits), close),
+            None,
+            lambda: Breakdown([terms], total, "e^-distance"),
+        )
+        return require_overlap(score, scope)

@@ -15,7 +15,7 @@ from simfuse.inputs.rows import stack
 from simfuse.inputs.statistics import largest_magnitudes, power_of_two_near
 from simfuse.measures.aggregates import norm
 from simfuse.measures.columns import Columns
-from simfuse.measures.formula import Breakdown, Formula, Score, Terms, refuse_omit
+from simfuse.measures.formula import Breakdown, Formula, Score, Terms, refuse_omit, spread_of
 from simfuse.measures.scope import Scope
 
 # Whitening errs by about 1e-16 of a row's distance from the centre, and a sum with
@@ -41,7 +41,7 @@ class Mahalanobis(Formula):
             if VI.shape != (count, count):
                 raise ValueError(f"VI must have shape {(count, count)}, not {VI.shape}")
             units = np.ones(count)
-            center = scope.learn("center", lambda: middle(complete_rows(scope)))
+            center = scope.learn("center", lambda: middle(complete_rows(scope)), matters=False)
         VI = VI / 2 + VI.T / 2
         raw = Columns(scope, None if (units == 1).all() else lambda values: values / units)
         difference = raw.apply(Op.SUBTRACT)
@@ -60,7 +60,9 @@ class Mahalanobis(Formula):
             own = np.where(VI.diagonal() == 0, 1, VI.diagonal())
             terms = Terms(difference * image / Constant(own), own, count)
             square = distance * distance
-            return Breakdown([terms], square, "the squared distance", degree=2, scale=units)
+            return Breakdown(
+                [terms], square, "the squared distance", spread=spread_of(scope, 2, units)
+            )
 
         if np.isfinite(VI).all() and count:
             distance = Repair(*whitened(scope, units, center, VI), careful)

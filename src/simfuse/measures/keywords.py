@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from simfuse.engine.schedule import Options
 from simfuse.engine.threads import check_workers
 from simfuse.measures.parameters import whole_number
 from simfuse.measures.scope import NAN_POLICIES, Missing
 
+NanPolicy: TypeAlias = Literal["propagate", "raise", "omit"]
 DEFAULT_OPTIONS, DEFAULT_MISSING = Options(), Missing()
 
 

@@ -1,0 +1,2 @@
+instruction_sets: tuple[str, ...]
+vector_popcount: bool

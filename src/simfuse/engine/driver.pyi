@@ -1,0 +1,44 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.engine.compiler import Step
+from simfuse.engine.expression import Operand
+
+class Program:
+    steps: list[Step]
+    operands: list[Operand]
+    dtype: np.dtype[Any]
+    pair_cost: float
+    row_cost: float
+    calls_python: bool
+    def __init__(
+        self,
+        module: Any,
+        dtype: np.dtype[Any],
+        steps: list[Step],
+        operands: list[Operand],
+        result: int,
+        tile: tuple[int, int],
+        costs: tuple[float, float],
+    ) -> None: ...
+
+class Job:
+    program: Program
+    triangle: bool
+    n_left: int
+    n_right: int
+    tile_rows: int
+    tile_columns: int
+    panel_rows: int
+    channels: int
+    def __init__(self, program: Program, left: Any, right: Any) -> None: ...
+    def make_resident(self) -> None: ...
+    def pack(self, start: int, stop: int) -> None: ...
+    def store_into(self, out: NDArray[Any], offset: int, transposed: bool) -> None: ...
+    def sum_moments(self, channels: int) -> None: ...
+
+class Worker:
+    def __init__(self, job: Job) -> None: ...
+    def run(self, top: int, bottom: int, start: int, stop: int) -> Any: ...

@@ -1,0 +1,193 @@
+"""Why a pair has its score, and which weight a measure really gives each column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simfuse.display import as_html, as_text
+from simfuse.engine.expression import Expr, Floats, as_expr
+from simfuse.measures.formula import Breakdown, Score
+
+# The mean over the pairs of a term, for each of so many attributes.
+Tally = Callable[[Expr, int], Floats]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """One pair's score, attribute by attribute. The contributions add up to `total`.
+
+    Attributes
+    ----------
+    attributes : tuple
+        Column names, or positions. Under `Combine`, once for each part that uses them.
+    comparison, weight, contribution : ndarray
+        For a sum or a mean, contribution = weight * comparison. For other aggregates it
+        is the attribute's share of the result: for a maximum, all of it or nothing. An
+        attribute that the pair cannot be compared on has weight 0 and comparison NaN.
+    total : float
+        The aggregate, before the transform.
+    meaning : str
+        What `total` is, such as "the distance".
+    distance, similarity : float
+        As `cdist` and `csim` give them. `similarity` is None if there is none, or if it
+        needs `fit`.
+    parts : tuple of Explanation
+        Under `Combine`, each part's own.
+
+    Examples
+    --------
+    >>> sf.measure("cityblock").explain([0, 5], [1, 2]).contribution
+    array([1., 3.])
+    """
+
+    attributes: tuple[Hashable, ...]
+    comparison: Floats
+    weight: Floats
+    contribution: Floats
+    total: float
+    meaning: str
+    distance: float
+    similarity: float | None
+    parts: tuple[Explanation, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The columns of a data frame, with a row for each attribute."""
+        return {
+            "attribute": list(self.attributes),
+            "comparison": self.comparison,
+            "weight": self.weight,
+            "contribution": self.contribution,
+        }
+
+    def _table(self) -> tuple[list[str], list[Sequence[Any]], str]:
+        summary = f"total {self.total:.6g} is {self.meaning}; distance {self.distance:.6g}"
+        if self.similarity is not None:
+            summary += f", similarity {self.similarity:.6g}"
+        columns = self.to_dict()
+        return list(columns), list(zip(*columns.values(), strict=True)), summary
+
+    def __repr__(self) -> str:
+        return as_text(*self._table())
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._table())
+
+
+class Weights(Mapping[Hashable, float]):
+    """A weight for each column, by name or position. `numpy.asarray` gives them in order.
+
+    Examples
+    --------
+    >>> dict(sf.measure("cityblock").implied_weights([[0, 0], [2, 2]]))
+    {0: 0.5, 1: 0.5}
+    """
+
+    def __init__(self, attributes: Sequence[Hashable], values: Floats) -> None:
+        self._rows = list(zip(attributes, values.tolist(), strict=True))
+        self._by_name = dict(self._rows)
+
+    def __getitem__(self, attribute: Hashable) -> float:
+        return self._by_name[attribute]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array([value for _, value in self._rows], dtype)
+
+    def _table(self) -> tuple[list[str], list[Sequence[Any]]]:
+        rows: list[Sequence[Any]] = [
+            (name, value, "#" * round(30 * np.nan_to_num(value))) for name, value in self._rows
+        ]
+        return ["attribute", "weight", ""], rows
+
+    def __repr__(self) -> str:
+        return as_text(*self._table())
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._table())
+
+
+def per_attribute(breakdown: Breakdown, field: str, count: int, tally: Tally) -> Floats:
+    values = np.full(count, np.nan if field == "comparison" else 0.0)
+    for terms in breakdown.terms:
+        places = slice(None) if terms.positions is None else terms.positions
+        values[places] = tally(as_expr(getattr(terms, field)), terms.count)
+    return values
+
+
+def spread_out(total: float, shares: Floats, weights: Floats) -> Floats:
+    """`total` in proportion to `shares`, or failing that to `weights`, or else evenly."""
+    for parts in (shares, weights, np.ones(len(shares))):
+        if np.isfinite(parts).all() and parts.sum():
+            return np.where(parts != 0, total * (parts / parts.sum()), 0.0)
+    return np.zeros(0)
+
+
+def explain(
+    score: Score, labels: Sequence[Hashable], tally: Tally, with_similarity: bool = True
+) -> tuple[Explanation, Floats]:
+    """The explanation, and how much each attribute keeps the two rows apart."""
+    breakdown = score.breakdown()
+    aggregate, count = breakdown.aggregate, len(breakdown.parts) or len(labels)
+    comparison = per_attribute(breakdown, "comparison", count, tally)
+    weight = per_attribute(breakdown, "weight", count, tally)
+    total, distance = (float(tally(value, 1)[0]) for value in (breakdown.total, score.distance))
+    similarity = None
+    if score.similarity is not None and with_similarity:
+        similarity = float(tally(score.similarity(), 1)[0])
+
+    known = np.where(weight == 0, 0, comparison)
+    if aggregate.is_linear:
+        contribution = shares = weight * known
+    else:
+        weight = aggregate.normalise(weight)
+        shares = aggregate.shares(known, weight)
+        contribution = spread_out(total, shares, weight)
+    blame = contribution
+    if breakdown.of_closenesses:
+        blame = (shares if aggregate.is_extreme else weight) * (1 - known)
+
+    if not breakdown.parts:
+        numbers = (comparison, weight, contribution, total, breakdown.meaning)
+        return Explanation(tuple(labels), *numbers, distance, similarity), blame
+
+    # A part's similarity is no sum over its columns, but its shortfall can be shared out.
+    parts, contributions = [], []
+    for (inner, positions), share in zip(
+        breakdown.parts, spread_out(distance, blame, weight), strict=True
+    ):
+        part, inner_blame = explain(inner, [labels[at] for at in positions], tally)
+        parts.append(part)
+        contributions.append(spread_out(share, inner_blame, part.weight))
+    contribution = np.concatenate(contributions)
+    return Explanation(
+        tuple(label for part in parts for label in part.attributes),
+        np.concatenate([part.comparison for part in parts]),
+        np.concatenate([part.weight * own for part, own in zip(parts, weight, strict=True)]),
+        contribution,
+        *(distance, "the distance", distance, similarity, tuple(parts)),
+    ), contribution
+
+
+def implied_weights(score: Score, count: int, dispersion: str | None, tally: Tally) -> Floats:
+    breakdown = score.breakdown()
+    weights = per_attribute(breakdown, "weight", len(breakdown.parts) or count, tally)
+    if breakdown.parts:
+        by_column = np.zeros(count)
+        for (inner, positions), own in zip(breakdown.parts, weights, strict=True):
+            shares = implied_weights(inner, len(positions), dispersion, tally)
+            np.add.at(by_column, positions, own * shares / shares.sum() if own else 0)
+        return by_column / by_column.sum()
+    if breakdown.spread is not None:
+        weights = weights * breakdown.spread(dispersion)
+    return weights / (
+        weights.max(initial=0) if breakdown.aggregate.is_extreme else weights.sum()
+    )

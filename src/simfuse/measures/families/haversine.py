@@ -1,0 +1,72 @@
+"""The angle between two points of a sphere."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine.expression import Expr, Floats, Repair
+from simfuse.engine.isa import Op
+from simfuse.measures.columns import Columns, input_columns
+from simfuse.measures.formula import Breakdown, Formula, Score, Terms, refuse_omit, spread_of
+from simfuse.measures.scope import Scope
+
+
+def unit_vectors(values: Any) -> Floats:
+    latitude, longitude = np.array(values.T, np.float64, order="C")
+    radius = np.cos(latitude)
+    return np.stack(
+        [radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)]
+    ).T
+
+
+@dataclass(frozen=True)
+class Haversine(Formula):
+    """From the chord between unit vectors; for close points, from the sines of differences."""
+
+    def steps(self) -> tuple[str, str, str]:
+        return "sqdiff of unit vectors", "sum", "angle of the chord"
+
+    def score(self, scope: Scope) -> Score:
+        refuse_omit(scope, "haversine")
+        if scope.count != 2:
+            raise ValueError(
+                f"haversine needs 2 columns, latitude and longitude, not {scope.count}"
+            )
+        scope.session.single = False
+        unit = Columns(scope, unit_vectors, count=3)
+        squared_chord, across = unit.sum(unit.apply(Op.SQDIFF), None), unit.x + unit.y
+        distance = 2 * fn.angle(
+            fn.sqrt(squared_chord), fn.sqrt(unit.sum(across * across, None))
+        )
+
+        def cosines(values: Any) -> Floats:
+            return np.cos(np.array(values[:, :1], np.float64))
+
+        def terms() -> list[Terms]:
+            angles = input_columns(scope).operand
+            left, right = scope.operand(cosines, columns=1).cells(0)
+            return [
+                Terms(fn.power(fn.sine((x - y) * 0.5), 2), weight, 1, [k])
+                for k, weight in enumerate((1.0, left * right))
+                for x, y in [angles.cells(k)]
+            ]
+
+        def haversine() -> Expr:
+            north, east = terms()
+            return north.comparison + east.comparison * east.weight  # type: ignore[operator]
+
+        def close() -> Expr:
+            h = haversine()
+            return 2 * fn.angle(fn.sqrt(h), fn.sqrt(1 - h))
+
+        return Score(
+            Repair(distance, distance < fn.cancellation_limit(scope.limits), close),
+            None,
+            lambda: Breakdown(
+                terms(), haversine(), "sin^2 of half the distance", spread=spread_of(scope, 2)
+            ),
+        )

@@ -1,0 +1,164 @@
+"""Checks what users ask for, and makes the formula of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from simfuse.inputs.statistics import DISPERSIONS
+from simfuse.measures import aggregates, comparisons, transforms
+from simfuse.measures import parameters as check
+from simfuse.measures.aggregates import MEAN, Aggregation
+from simfuse.measures.catalog import find_entry
+from simfuse.measures.comparisons import Comparison, OwnComparison
+from simfuse.measures.composition import Composition
+from simfuse.measures.entry import Named
+from simfuse.measures.transforms import COMPLEMENT, Transform
+
+TO_A_SIMILARITY = 'add the transform "reciprocal", "exp" or "max_d"'
+
+
+def named_step(step: Any, kind: type, known: Mapping[str, Any], argument: str) -> Any:
+    if isinstance(step, kind):
+        return step
+    if not isinstance(step, str):
+        raise TypeError(
+            f"{argument} must be one of {list(known)} or from simfuse.steps, not {step!r}"
+        )
+    if step.lower() not in known:
+        raise check.unknown(argument, step, known)
+    return known[step.lower()]
+
+
+def read_comparison(compare: Any) -> Comparison:
+    if callable(compare):
+        return comparisons.own_comparison(compare)
+    return named_step(compare, Comparison, comparisons.NAMED, "compare")
+
+
+def read_aggregate(aggregate: Any, w: Any, must_be_mean: str | None) -> Aggregation:
+    """`must_be_mean` names what is aggregated, if the result has to stay within [0, 1]."""
+    step = named_step(aggregate, Aggregation, aggregates.NAMED, "aggregate")
+    if step.is_mean or must_be_mean is None:
+        return step
+    if isinstance(w, np.ndarray) and abs(w.sum() - 1) < 1e-9:
+        return MEAN
+    raise ValueError(
+        f'A "sum" of {must_be_mean} is no similarity, because it can exceed 1: '
+        'use the aggregate "mean".'
+    )
+
+
+def read_transforms(transform: Any, of_similarity: bool) -> tuple[tuple[Transform, ...], bool]:
+    """The chain, and whether it ends in a similarity."""
+    given = transform if isinstance(transform, list | tuple) else [transform]
+    chain = []
+    for step in given:
+        if step is None:
+            continue
+        if callable(step):
+            step = transforms.own_transform(step, of_similarity)
+        step = named_step(step, Transform, transforms.NAMED, "transform")
+        if step.reverses and of_similarity:
+            raise ValueError(
+                f'The transform "{step!r}" turns a distance into a similarity, but what it gets '
+                'is a similarity already. Drop it, or compare with a separation such as "absdiff".'
+            )
+        of_similarity |= step.reverses
+        chain.append(step)
+    return tuple(chain), of_similarity
+
+
+def read_weights(w: Any) -> Any:
+    if w is None:
+        return None
+    w = check.per_column(w, "w")
+    values = np.array(list(w.values())) if isinstance(w, dict) else w
+    if not np.isfinite(values).all():
+        raise ValueError("w must be finite")
+    if values is w and not w.any():
+        raise ValueError("w must give some attribute a weight above 0")
+    return w
+
+
+def read_scale(scale: Any) -> Any:
+    if scale is None:
+        return None
+    if isinstance(scale, str):
+        if scale not in DISPERSIONS:
+            raise check.unknown("scale", scale, DISPERSIONS)
+        return scale
+    scale = check.per_column(scale, "scale")
+    for value in scale.values() if isinstance(scale, dict) else scale:
+        check.positive(value, "Each scale")
+    return scale
+
+
+def composed(
+    compare: Any, aggregate: Any, transform: Any, w: Any, scale: Any
+) -> tuple[Composition, bool]:
+    """The formula, and whether it has a similarity."""
+    compare, w = read_comparison(compare), read_weights(w)
+    chain, is_similarity = read_transforms(transform, compare.is_closeness)
+    aggregate = read_aggregate(aggregate, w, "closenesses" if compare.is_closeness else None)
+    if COMPLEMENT in chain:
+        if not aggregate.is_mean and not (isinstance(w, np.ndarray) and w.sum() < 1 + 1e-9):
+            raise ValueError(
+                '"complement" of a "sum" can be negative: use the aggregate "mean", '
+                f"or {TO_A_SIMILARITY} instead."
+            )
+        if isinstance(compare, OwnComparison) or any(step.is_own for step in chain):
+            chain = tuple(CHECKED_COMPLEMENT if step == COMPLEMENT else step for step in chain)
+    return Composition(compare, aggregate, chain, w, read_scale(scale)), is_similarity
+
+
+def complement(t: Any) -> Any:
+    return 1 - t
+
+
+# Nothing is known of what a user's function returns, so its results are checked.
+CHECKED_COMPLEMENT = transforms.own_transform(complement, of_similarity=False)
+
+
+def read_order(p: Any) -> float:
+    """As in SciPy, either infinity is the maximum."""
+    return np.inf if abs(check.number(p, "p")) == np.inf else check.positive(p, "p")
+
+
+PARAMETERS: dict[str, Callable[[Any], Any]] = {
+    "w": lambda w: check.per_column(w, "w"),
+    "V": lambda V: check.per_column(V, "V", negative_ok=True),
+    "VI": lambda VI: check.floats(VI, "VI"),
+    "p": read_order,
+}
+
+
+def named(name: str, params: Mapping[str, Any]) -> Named:
+    if not isinstance(name, str):
+        raise TypeError(f"metric must be a name, a Measure or a function, not {name!r}")
+    entry, given = find_entry(name), {}
+    chain: tuple[Transform, ...] = ()
+    min_overlap = None
+    for key, value in params.items():
+        if value is None and key in ("w", "V", "VI", "transform", "types"):
+            continue
+        if key == "min_overlap":
+            min_overlap = check.whole_number(value, key)
+        elif key == "transform":
+            chain, is_similarity = read_transforms(value, of_similarity=False)
+            if not is_similarity:
+                raise ValueError(f"transform must end in a similarity: {TO_A_SIMILARITY}.")
+            if COMPLEMENT in chain and not (entry.bound or np.inf) <= 1:
+                raise ValueError(
+                    f"1 - {entry.name} can be negative: {TO_A_SIMILARITY} instead."
+                )
+        elif key not in entry.parameters:
+            takes = ", ".join(entry.parameters) or "none of its own"
+            raise TypeError(f"{entry.name} has no parameter {key!r}; it takes {takes}")
+        elif key == "w" and not entry.in_scipy:
+            given[key] = read_weights(value)
+        else:
+            given[key] = PARAMETERS[key](value)
+    return Named(entry, given, chain, min_overlap)
