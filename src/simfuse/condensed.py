@@ -66,7 +66,7 @@ def squareform(
     if hasattr(X, "nnz"):
         raise ValueError("X must be dense: a sparse matrix leaves most distances unsaid")
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = (X if X.dtype.kind in "fc" else X.astype(float)).filled(np.nan)
+        X = np.ma.filled(X if X.dtype.kind in "fc" else X.astype(float), np.nan)
     array = np.require(X, requirements=["C", "A", "E"])
     array = array.reshape(1) if array.ndim == 0 else array
     rank = {"tomatrix": 1, "tovector": 2}.get(force.lower())
@@ -122,11 +122,11 @@ def to_vector(
     source, target = as_words(square), as_words(vector)
     differs: list[bool] = []
     if source is not None and target is not None:
-        in_bands(
-            n,
-            lambda *band: differs.append(reshape.condense(source, target, *band, checks)),
-            workers,
-        )
+
+        def copy(top: int, bottom: int) -> None:
+            differs.append(reshape.condense(source, target, top, bottom, checks))
+
+        in_bands(n, copy, workers)
     else:
         vector, differs = square[~np.tri(n, dtype=bool)], [True]
     if checks:

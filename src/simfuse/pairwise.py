@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import DTypeLike, NDArray
 
 from simfuse import delegated, results
+from simfuse.condensed import pair_index
 from simfuse.engine import sinks
 from simfuse.measures import binding
 from simfuse.measures.formula import Request
 from simfuse.measures.keywords import NanPolicy, read_missing, read_options
 from simfuse.measures.measure import Measure, resolve
+from simfuse.messages import warn
 
 
 def pdist(
@@ -168,5 +170,19 @@ def all_pairs(
     tables = binding.read(measure, request)
     result = results.destination(out, tables, wanted, request.inputs)
     program = binding.program_for(measure, request, tables, wanted.itemsize == 4, options)
-    sinks.store(program, tables[0], tables[1] if len(tables) == 2 else None, result, options)
+    left, right = tables[0], tables[1] if len(tables) == 2 else None
+    place = sinks.store(program, left, right, result, options, measure._formula.warns_of_nan)
+    if place is not None:
+        warn_of_nan(place, tables)
     return result
+
+
+def warn_of_nan(place: int, tables: Sequence[Any]) -> None:
+    if len(tables) == 1:
+        pair = "Rows {} and {} of X".format(*pair_index(tables[0].shape[0], place))
+    else:
+        pair = "Row {} of XA and row {} of XB".format(*divmod(place, tables[1].shape[0]))
+    warn(
+        f"{pair} have too few columns that can be compared. That pair is NaN, and so is any "
+        "other like it."
+    )

@@ -84,6 +84,7 @@ cdef struct Sink:
     bint single
     Py_ssize_t offset  # condensed index of values[0]
     bint transposed
+    bint finds_nan
 
 cdef struct Job:
     const Instruction* instructions
@@ -115,6 +116,7 @@ cdef struct Workspace:  # one thread's state
     Register* registers
     int64_t* gathered[2]
     double* moments
+    Py_ssize_t first_nan  # its place in the result
     bint left_range  # this tile has overflowed or underflowed
     void* owner
     Workspace** careful  # by instruction; NULL until opened

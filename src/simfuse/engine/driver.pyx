@@ -5,6 +5,7 @@ from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from libc.string cimport strchr, strlen
@@ -184,11 +185,12 @@ cdef class Job:
                     &self.job.operands[number], start, stop - start
                 )
 
-    def store_into(self, out, Py_ssize_t offset, bint transposed):
+    def store_into(self, out, Py_ssize_t offset, bint transposed, bint finds_nan):
         self.kept.append(out)
         self.job.sink.kind, self.job.sink.values = c.STORE, address(out)
         self.job.sink.single = out.itemsize == 4
         self.job.sink.offset, self.job.sink.transposed = offset, transposed
+        self.job.sink.finds_nan = finds_nan
 
     def sum_moments(self, Py_ssize_t channels):
         self.job.sink.kind, self.channels = c.MOMENTS, channels
@@ -255,7 +257,7 @@ cdef class Worker:
         """
         cdef Py_ssize_t[4] bounds = [top, bottom, start, stop]
         cdef int status
-        found = None
+        found, self.work.first_nan = None, PY_SSIZE_T_MAX
         if self.job.job.sink.kind == c.MOMENTS:
             found = np.zeros((self.job.channels, c.MOMENT_COUNT))
             found[:, c.MOMENT_COUNT - 1] = -np.inf
@@ -264,7 +266,7 @@ cdef class Worker:
             status = self.job.program.kernels.run_block(&self.work, bounds)
         if status < 0:
             raise self.errors.pop() if self.errors else MemoryError
-        return found
+        return self.work.first_nan if self.work.first_nan < PY_SSIZE_T_MAX else found
 
     cdef cells(self, int number):
         """A register as an array, without its padding."""

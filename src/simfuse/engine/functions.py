@@ -65,6 +65,8 @@ def log1p(x: Expr) -> Expr:
 
 def power(x: Expr, p: float) -> Expr:
     """x^p for x >= 0 and p > 0. Whole powers multiply, so whole numbers stay exact."""
+    if isinstance(x, Apply) and x.op == Op.MISMATCH:
+        return x
     if p == 0.5:
         return sqrt(x)
     if p in (2, 3) and isinstance(x, Apply) and x.op == Op.ABSDIFF:

@@ -17,8 +17,18 @@ from simfuse.engine.schedule import Block, Options, run
 FEW_ROWS = 24
 
 
-def store(program: Program, left: Any, right: Any, out: NDArray[Any], options: Options) -> None:
-    """Fills `out`: a C-contiguous float array, condensed or rectangular."""
+def store(
+    program: Program,
+    left: Any,
+    right: Any,
+    out: NDArray[Any],
+    options: Options,
+    finds_nan: bool = False,
+) -> int | None:
+    """Fills `out`: a C-contiguous float array, condensed or rectangular.
+
+    With `finds_nan`, returns the flat index of its first NaN, if it has one.
+    """
     # Lanes run along the right side, so a short one changes places with the left.
     transposed = (
         right is not None
@@ -26,8 +36,12 @@ def store(program: Program, left: Any, right: Any, out: NDArray[Any], options: O
         and not program.calls_python
     )
     job = Job(program, right, left) if transposed else Job(program, left, right)
-    job.store_into(out, 0, transposed)
-    run(job, options)
+    job.store_into(out, 0, transposed, finds_nan)
+    places: dict[Block, int | None] = {}
+    run(job, options, places.__setitem__ if finds_nan else None)
+    return (
+        min((at for at in places.values() if at is not None), default=None) if places else None
+    )
 
 
 class Moments(NamedTuple):

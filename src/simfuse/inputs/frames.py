@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -25,32 +26,60 @@ def is_frame(X: Any) -> bool:
 
 
 def column_names(frame: Any) -> Names:
-    if hasattr(type(frame), "column_names"):  # Arrow's `columns` are the arrays
+    if is_arrow(frame):
         return tuple(frame.column_names)
     return tuple(frame.columns.tolist() if is_pandas(frame) else frame.columns)
+
+
+def is_arrow(frame: Any) -> bool:
+    return hasattr(type(frame), "column_names")
 
 
 def is_pandas(frame: Any) -> bool:
     return hasattr(type(frame), "iloc")
 
 
-def frame_columns(frame: Any) -> list[nw.Series[Any]]:
+def frame_column(frame: Any, position: int) -> nw.Series[Any]:
     import narwhals as nw
 
-    # Column by column, because Narwhals' frames refuse repeated names.
+    # A column at a time, because Narwhals' frames refuse repeated names.
     if is_pandas(frame):
-        columns = [column.rename("") for _, column in frame.items()]
+        column = frame.iloc[:, position]
     else:
-        columns = frame.columns if hasattr(type(frame), "column_names") else frame.get_columns()
-    return [nw.from_native(column, series_only=True) for column in columns]
+        column = frame.column(position) if is_arrow(frame) else frame.to_series(position)
+    return nw.from_native(column, series_only=True)
+
+
+def factorize(series: nw.Series[Any]) -> tuple[NDArray[Any], list[Any], bool]:
+    """Text or categories: codes (-1 for null), their labels, and whether those are ordered.
+
+    Each library does this itself, since Narwhals keeps neither labels nor their order.
+    """
+    import narwhals as nw
+
+    native = series.to_native()
+    if series.implementation.is_polars():
+        if isinstance(series.dtype, nw.Enum):
+            codes = native.to_physical().cast(int).fill_null(-1)
+            return codes.to_numpy(), list(series.dtype.categories), True
+        text = native.cast(str)
+        codes = (text.rank("dense").cast(int) - 1).fill_null(-1)
+        return codes.to_numpy(), text.drop_nulls().unique().sort().to_list(), False
+    if is_pandas(native) and native.dtype == "category":
+        return native.array.codes, native.dtype.categories.tolist(), native.dtype.ordered
+    if is_pandas(native) and series.dtype == nw.String:
+        codes, labels = native.array.factorize()
+        return codes, list(labels.to_numpy()), False
+    coded = series.to_arrow().dictionary_encode()
+    coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
+    codes = coded.indices.cast("int64").fill_null(-1)
+    return codes.to_numpy(), coded.dictionary.to_pylist(), coded.type.ordered
 
 
 def take_columns(frame: Any, positions: list[int]) -> Any:
     if is_pandas(frame):
         return frame.iloc[:, positions]
-    return (
-        frame.select(positions) if hasattr(type(frame), "column_names") else frame[:, positions]
-    )
+    return frame.select(positions) if is_arrow(frame) else frame[:, positions]
 
 
 def find_column(key: Any, names: Names | None, count: int, argument: str) -> int:
@@ -79,15 +108,11 @@ def label(names: Names | None, position: int) -> Hashable:
     return position if names is None else names[position]
 
 
-def check_same_names(wanted: Names, found: Names, arguments: Sequence[str]) -> None:
-    for names, others, (has, lacks) in (
-        (wanted, found, arguments),
-        (found, wanted, arguments[::-1]),
-    ):
-        known = set(others)
-        for name in names:
-            if name not in known:
-                raise ValueError(f"{lacks} lacks column {name!r}, which {has} has")
+def check_has_all(names: Names, wanted: Names, argument: str, other: str) -> None:
+    known = set(names)
+    for name in wanted:
+        if name not in known:
+            raise ValueError(f"{argument} lacks column {name!r}, which {other} has")
 
 
 def column_order(

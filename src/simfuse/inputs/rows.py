@@ -19,11 +19,16 @@ CHUNK_CELLS = 1 << 15
 USE_GOWER = 'For a table with text, categories or dates, use the "gower" measure.'
 
 
+class NotNumeric(ValueError):
+    pass
+
+
 class Rows(NamedTuple):
     values: Any  # 2-D, with NaN for a missing cell
     shape: tuple[int, int]
     names: Names | None
     argument: str
+    schema: Any = None  # if the values encode a typed table
 
     @property
     def storage(self) -> str:
@@ -92,7 +97,7 @@ def as_numbers(array: NDArray[Any], argument: str, casts: bool) -> NDArray[Any]:
         except ValueError:
             pass
     advice = "" if kind == "c" else f" {USE_GOWER}"
-    raise ValueError(f"{argument} must hold real numbers, not {array.dtype}.{advice}")
+    raise NotNumeric(f"{argument} must hold real numbers, not {array.dtype}.{advice}")
 
 
 def is_missing_type(kind: type) -> bool:
@@ -100,7 +105,7 @@ def is_missing_type(kind: type) -> bool:
 
 
 def is_number_type(kind: type) -> bool:
-    return issubclass(kind, numbers.Real | Decimal | np.bool_) and kind is not np.timedelta64
+    return kind is not np.timedelta64 and issubclass(kind, numbers.Real | Decimal | np.bool_)
 
 
 def object_numbers(array: NDArray[Any], argument: str, casts: bool) -> NDArray[np.float64]:
@@ -115,7 +120,7 @@ def object_numbers(array: NDArray[Any], argument: str, casts: bool) -> NDArray[n
         except (ValueError, TypeError):
             pass
     found = ", ".join(sorted(kind.__name__ for kind in others))
-    raise ValueError(f"{argument} must hold real numbers, not {found}. {USE_GOWER}")
+    raise NotNumeric(f"{argument} must hold real numbers, not {found}. {USE_GOWER}")
 
 
 def read_frame(frame: Any, names: Names, argument: str, casts: bool) -> NDArray[Any]:
@@ -125,8 +130,8 @@ def read_frame(frame: Any, names: Names, argument: str, casts: bool) -> NDArray[
         if first.dtype.kind in "biuf" and (whole := frame.to_numpy()).dtype.kind in "biuf":
             return as_numbers(whole, argument, casts)
     columns = [
-        column_numbers(column, f"{argument}, column {name!r},", casts)
-        for name, column in zip(names, frames.frame_columns(frame), strict=True)
+        column_numbers(frames.frame_column(frame, at), f"Column {name!r} of {argument}", casts)
+        for at, name in enumerate(names)
     ]
     return np.stack(columns).T if columns else np.empty(frame.shape)
 
@@ -135,7 +140,8 @@ def column_numbers(column: Any, argument: str, casts: bool) -> NDArray[Any]:
     import narwhals as nw
 
     dtype = column.dtype
-    if dtype.is_decimal() or (dtype.is_integer() and dtype in (nw.Int128, nw.UInt128)) or (column.null_count() and (dtype.is_integer() or dtype == nw.Boolean)):
+    has_gaps = (dtype.is_integer() or dtype == nw.Boolean) and column.null_count()
+    if has_gaps or dtype in (nw.Decimal, nw.Int128, nw.UInt128):
         column = column.cast(nw.Float64)
     return as_numbers(column.to_numpy(), argument, casts and not dtype.is_temporal())
 
@@ -145,7 +151,8 @@ def align(
 ) -> Rows:
     """`rows` with its columns in the order of the reference's. `strict`: by name only."""
     if strict and names is not None and rows.names is not None:
-        frames.check_same_names(names, rows.names, (reference, rows.argument))
+        frames.check_has_all(rows.names, names, rows.argument, reference)
+        frames.check_has_all(names, rows.names, reference, rows.argument)
     if rows.shape[1] != count:
         raise ValueError(
             f"{reference} and {rows.argument} must have the same number of columns, "

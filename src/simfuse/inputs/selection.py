@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from simfuse.inputs import frames
-from simfuse.inputs.frames import NamedArray, Names, find_column
+from simfuse.inputs.frames import NamedArray, Names
 from simfuse.inputs.rows import as_matrix
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Source:
     """A table whose cells have not been read yet."""
 
     table: Any
@@ -41,12 +43,10 @@ class Source(NamedTuple):
                 )
             return list(positions)
         frames.check_unique(self.names, self.argument)
+        frames.check_has_all(
+            self.names, tuple(names[at] for at in positions), self.argument, reference
+        )
         places = {name: at for at, name in enumerate(self.names)}
-        for at in positions:
-            if names[at] not in places:
-                raise ValueError(
-                    f"{self.argument} lacks column {names[at]!r}, which {reference} has"
-                )
         return [places[names[at]] for at in positions]
 
     def select(
@@ -60,27 +60,6 @@ class Source(NamedTuple):
         if names is not None:
             return NamedArray(cells, tuple(names[at] for at in positions))
         return cells
-
-
-def choose_columns(selector: Any, source: Source) -> list[int]:
-    """Positions, from None (all), a slice, a mask, or names and positions."""
-    if selector is None or isinstance(selector, slice):
-        chosen = list(range(source.count)[selector or slice(None)])
-    else:
-        keys = selector if isinstance(selector, list) else [selector]
-        if len(keys) == source.count and all(isinstance(key, bool) for key in keys):
-            chosen = np.flatnonzero(keys).tolist()
-        else:
-            chosen = [at for key in keys for at in columns_called(key, source)]
-    if not chosen:
-        raise ValueError(
-            f"The columns {selector!r} of a part select nothing in {source.argument}"
-        )
-    return chosen
-
-
-def columns_called(key: Hashable, source: Source) -> list[int]:
-    return [find_column(key, source.names, source.count, "A part")]
 
 
 def as_table_row(row: Any) -> Any:

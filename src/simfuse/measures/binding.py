@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,7 @@ from simfuse.measures import explanation
 from simfuse.measures.explanation import Explanation, Weights
 from simfuse.measures.formula import Request, Score
 from simfuse.measures.scope import Missing, Scope, Session, storage
+from simfuse.messages import warn
 
 if TYPE_CHECKING:
     from simfuse.measures.measure import Measure
@@ -114,10 +114,9 @@ def explain(measure: Measure, x: Any, y: Any, missing: Missing) -> Explanation:
     scope = open_scope(measure, request, session)
     score = measure._formula.score(scope)
     if session.learnt_here:
-        warnings.warn(
+        warn(
             f"This measure learns its {session.learnt_here[0]} from the data, and has only "
             "these two rows. To explain a pair of a table X, use measure.fit(X).explain(x, y).",
-            stacklevel=3,
         )
     known = len(session.learnt_here)
     if score.similarity is not None:

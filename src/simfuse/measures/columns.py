@@ -17,7 +17,7 @@ from simfuse.measures.scope import Scope
 
 # On 0 and 1 these are all the same: 1 for a mismatch.
 DIFFERENCES = (Op.ABSDIFF, Op.SQDIFF, Op.CUBEDIFF, Op.MISMATCH, Op.RELATIVE_DIFF)
-WORTH_BITS = 16  # columns
+WORTH_BITS = 8  # columns
 
 
 class Columns:

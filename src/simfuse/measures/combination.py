@@ -11,7 +11,8 @@ import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.inputs.frames import Names
-from simfuse.inputs.selection import Source, choose_columns
+from simfuse.inputs.selection import Source
+from simfuse.inputs.table import choose_columns
 from simfuse.measures.aggregates import Aggregation
 from simfuse.measures.composition import compose
 from simfuse.measures.formula import Formula, Request, Score
@@ -33,6 +34,7 @@ class Bundle(NamedTuple):
     names: Names | None
     positions: list[list[int]]
     storage: str = "parts"
+    schema: None = None
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,16 @@ class Combination(Formula):
             reference = "the fitted measure"
         else:
             names, count, reference = sources[0].names, sources[0].count, sources[0].argument
-            positions = [choose_columns(part.columns, sources[0]) for part in self.parts]
+            positions = [choose_columns(part.columns, sources) for part in self.parts]
         by_part = []
         for number, (part, chosen) in enumerate(zip(self.parts, positions, strict=True)):
             inputs = [source.select(chosen, names, count, reference) for source in sources]
             arguments = [f"part {number} of {argument}" for argument in request.arguments]
             known = learnt["parts"][number] if learnt else part.learnt
             by_part.append(
-                part.formula.read(Request(inputs, arguments, request.missing, True), known)
+                part.formula.read(
+                    Request(inputs, arguments, request.missing, True, True), known
+                )
             )
         return tuple(
             Bundle(parts, (parts[0].shape[0], count), names, positions)

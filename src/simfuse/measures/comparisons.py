@@ -35,6 +35,10 @@ class Comparison(Step):
     def uses_scale(self) -> bool:
         return self.degree != 0
 
+    @property
+    def tests_equality(self) -> bool:
+        return self.name in ("match", "mismatch") and not self.is_own
+
     def group(self, columns: Columns, scale: Floats | None, clip: bool = False) -> Group:
         """`clip` keeps |x - y| within the scale, for rows beyond a learnt range."""
         x, y = columns.x, columns.y

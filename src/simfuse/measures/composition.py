@@ -31,6 +31,12 @@ class Composition(Formula):
     w: Any = None
     scale: Any = None
 
+    @property
+    def tests_equality(self) -> bool:  # type: ignore[override]
+        return self.compare.tests_equality
+
+    takes_labels = tests_equality  # type: ignore[assignment]
+
     def steps(self) -> tuple[str, str, str]:
         compare = repr(self.compare)
         if isinstance(self.scale, str):
@@ -49,10 +55,8 @@ class Composition(Formula):
     def score(self, scope: Scope) -> Score:
         weights, scale = scope.weights(self.w), self.scales(scope)
         needs_unit_range = needs_range(self.compare, self.transforms)
-        if needs_unit_range:
-            scope.learn(
-                "within_scale", lambda: check_range(scope, scale, weights), matters=False
-            )
+        if needs_unit_range and not scope.frozen:
+            check_spans(scope, dispersion(stack(scope.tables), "range"), scale, weights)
         columns, scale = scaled_columns(scope, scale)
 
         def compared(compare: Comparison) -> Attributes:
@@ -106,7 +110,7 @@ def compose(
     value: Expr | None = None,
 ) -> Score:
     """Aggregates and transforms. `value` is the aggregate of separations, if already made."""
-    limits, weights = scope.limits, attributes.weights
+    limits = scope.limits
 
     def checked(result: Expr) -> Expr:
         if scope.omit or attributes.has_gaps:
@@ -124,9 +128,7 @@ def compose(
 
     def terms(group: Group) -> Terms:
         with np.errstate(invalid="ignore"):
-            nominal = aggregate.normalise(
-                np.ones(attributes.count) if weights is None else weights
-            )
+            nominal = aggregate.normalise(attributes.every_weight())
         weight: Expr = Constant(group.select(nominal))
         comparison = (group.closeness or 1 - group.value) if closeness else group.value
         if group.present is not None:
@@ -146,7 +148,8 @@ def compose(
         )
 
     final = result.similarity
-    return Score(result.distance, final and (lambda: final), breakdown, attributes.signed)
+    similarity_of = None if final is None else lambda: final
+    return Score(result.distance, similarity_of, breakdown, attributes.signed)
 
 
 def describe_total(closeness: bool, transforms: Sequence[Transform]) -> str:
@@ -178,8 +181,9 @@ def usable_scale(found: Floats, kind: str, scope: Scope) -> Floats:
     return np.where(found > 0, found, 1.0)
 
 
-def check_range(scope: Scope, scale: Floats | None, weights: Floats | None) -> bool:
-    spread = dispersion(stack(scope.tables), "range")
+def check_spans(
+    scope: Scope, spread: Floats, scale: Floats | None, weights: Floats | None
+) -> None:
     beyond = spread > (1.0 if scale is None else scale) * (1 + 1e-12)
     if weights is not None:
         beyond &= weights > 0
@@ -190,7 +194,6 @@ def check_range(scope: Scope, scale: Floats | None, weights: Floats | None) -> b
             f"{spread[at]:g}, more than its scale of {1 if scale is None else scale[at]:g}. "
             'Add scale="range", or use a separation with "reciprocal", "exp" or "max_d".'
         )
-    return True
 
 
 def scaled_columns(scope: Scope, scale: Floats | None) -> tuple[Columns, Floats | None]:

@@ -100,6 +100,10 @@ class Named(Formula):
         if min_overlap is not None:
             self.arguments["min_overlap"] = min_overlap
         self.casts, self.reads_matrix = entry.casts, self.inner.reads_matrix
+        self.tests_equality, self.warns_of_nan = (
+            self.inner.tests_equality,
+            self.inner.warns_of_nan,
+        )
 
     def steps(self) -> tuple[str, str, str]:
         return self.inner.steps()
@@ -123,7 +127,8 @@ class Named(Formula):
         score = self.inner.score(scope)
         if score.similarity is not None and not self.transforms:
             return score
-        transforms = self.transforms or (MAX_D if self.entry.bound is None else COMPLEMENT,)
+        is_bounded = self.entry.bound is not None and self.inner.is_bounded
+        transforms = self.transforms or (COMPLEMENT if is_bounded else MAX_D,)
 
         @functools.cache
         def outcome() -> Any:

@@ -10,14 +10,16 @@ import numpy as np
 
 from simfuse.engine.expression import Expr, Floats, Value
 from simfuse.inputs.domains import COMPLETE
-from simfuse.inputs.rows import align, read_rows, stack
+from simfuse.inputs.rows import NotNumeric, Rows, align, read_rows, stack
 from simfuse.inputs.statistics import dispersion
+from simfuse.inputs.table import read_as_matrices
 from simfuse.measures.aggregates import SUM, Aggregation
 from simfuse.measures.columns import input_columns
 from simfuse.measures.scope import Missing, Scope
 
 
-class Terms(NamedTuple):
+@dataclass(slots=True)
+class Terms:
     """The comparison and the weight of each of `count` attributes."""
 
     comparison: Expr
@@ -60,6 +62,7 @@ class Request(NamedTuple):
     arguments: Sequence[str]  # their names, for messages
     missing: Missing = Missing()
     similarity: bool = False
+    is_part: bool = False  # of a Combine, which takes dates and categories as they come
 
 
 class Formula:
@@ -67,22 +70,38 @@ class Formula:
 
     casts = False  # see `read_rows`
     reads_matrix = True
+    tests_equality = False  # and nothing else, so that any labels will do
+    takes_labels = False  # even outside a Combine
+    is_bounded = True  # False overrides the bound of its catalog entry
+    warns_of_nan = False
 
     def read(self, request: Request, learnt: dict[str, Any]) -> tuple[Any, ...]:
         """Checks the input, and lines up its columns with each other and with a fit's."""
-        inputs, arguments = request.inputs, request.arguments
-        first = read_rows(inputs[0], arguments[0], self.casts)
-        if learnt:
-            first = align(first, learnt["names"], learnt["count"], "the fitted measure", True)
-        tables: tuple[Any, ...] = (first,)
-        if len(inputs) == 2:
-            names = learnt.get("names") or first.names
-            second = read_rows(inputs[1], arguments[1], self.casts)
-            tables += (align(second, names, first.shape[1], arguments[0], bool(learnt)),)
+        try:
+            tables = () if learnt.get("schema") else self.read_numbers(request, learnt)
+        except NotNumeric:
+            if learnt or not (request.is_part or self.takes_labels):
+                raise
+            tables = ()
+        tables = tables or read_as_matrices(
+            request.inputs, request.arguments, learnt, self.tests_equality
+        )
         if request.missing.nan_policy == "raise":
             for rows in tables:
                 COMPLETE.check(rows, 'nan_policy="raise"')
         return tables
+
+    def read_numbers(self, request: Request, learnt: dict[str, Any]) -> tuple[Rows, ...]:
+        inputs, arguments = request.inputs, request.arguments
+        casts = self.casts and not request.is_part
+        first = read_rows(inputs[0], arguments[0], casts)
+        if learnt:
+            first = align(first, learnt["names"], learnt["count"], "the fitted measure", True)
+        if len(inputs) == 1:
+            return (first,)
+        names = learnt.get("names") or first.names
+        second = read_rows(inputs[1], arguments[1], casts)
+        return first, align(second, names, first.shape[1], arguments[0], bool(learnt))
 
     def score(self, scope: Scope) -> Score:
         raise NotImplementedError
@@ -103,14 +122,9 @@ def spread_of(
 
     def spread(kind: str | None) -> Floats:
         kind = kind or (default if isinstance(default, str) else "std")
-        sizes = np.nan_to_num(
-            dispersion(stack(scope.tables), kind) / (1 if scale is None else scale)
-        )
-        return (
-            (sizes / (sizes.max(initial=0) or 1)) ** degree
-            if sizes.any()
-            else np.ones(len(sizes))
-        )
+        sizes = dispersion(stack(scope.tables), kind) / (1 if scale is None else scale)
+        sizes = np.nan_to_num(sizes)
+        return (sizes / sizes.max()) ** degree if sizes.any() else np.ones(len(sizes))
 
     return spread if degree else None
 

@@ -49,11 +49,24 @@ class Group:
 class Attributes:
     """All the attributes of a measure, with their weights."""
 
-    def __init__(self, groups: Sequence[Group], weights: Floats | None) -> None:
-        self.groups, self.weights = groups, weights
+    def __init__(
+        self, groups: Sequence[Group], weights: Floats | None, columns: int | None = None
+    ) -> None:
+        """`columns` counts a table's, if the groups need not cover all of them."""
+        self.groups, self.weights, self.covered = groups, weights, None
+        if columns is not None:
+            self.covered = np.zeros(columns)
+            for group in groups:
+                self.covered[group.positions] = 1
+            self.weights = None if weights is None else weights * self.covered
         self.count = sum(group.count for group in groups)
         self.has_gaps = any(group.present is not None for group in groups)
         self.signed = any(group.signed for group in groups)
+
+    def every_weight(self) -> Floats:
+        if self.weights is not None:
+            return self.weights
+        return np.ones(self.count) if self.covered is None else self.covered
 
     def map(self, term: Callable[[Group], Expr]) -> Attributes:
         return Attributes([group.with_term(term(group)) for group in self.groups], self.weights)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import copy
 import functools
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from simfuse.inputs.frames import label
+from simfuse.inputs.table import range_of
 from simfuse.measures import binding, plain, recipes
 from simfuse.measures.combination import Combination, Part
 from simfuse.measures.explanation import Explanation, Weights
@@ -33,7 +35,8 @@ class Measure:
         A separation: "absdiff", "sqdiff", "mismatch", "relative_diff", `steps.power`.
         Or a closeness in [0, 1]: "match", "closeness", "ratio", `steps.gaussian`. Or a
         function of two arrays that broadcasts; it is a closeness if it gives 1 for equal
-        values.
+        values. For a mixed table, a mapping from columns (by name, position or type) to
+        comparisons of one kind; the columns that it does not reach are ignored.
     aggregate : str or step
         "sum", "mean", "max", "min", "geometric", `steps.power_mean`, "weighted_max"
         (max of w z) or "max_min" (max of min(w, z)).
@@ -48,6 +51,8 @@ class Measure:
         skip the columns of weight 0.
     scale : {"range", "std", "iqr"}, array_like or mapping, optional
         Divides each column's differences. One that is learnt as 0 counts as 1.
+    types : str or mapping, optional
+        With a mapping for `compare`: the columns' types, where they are not to be inferred.
 
     Examples
     --------
@@ -72,14 +77,18 @@ class Measure:
         *,
         w: Any = None,
         scale: Any = None,
+        types: Any = None,
     ) -> None:
-        formula, is_similarity = recipes.composed(compare, aggregate, transform, w, scale)
+        formula, is_similarity = recipes.composed(
+            compare, aggregate, transform, w, scale, types
+        )
         arguments = {
             "compare": formula.compare,
             "aggregate": formula.aggregate,
             "transform": list(formula.transforms),
             "w": formula.w,
             "scale": formula.scale,
+            "types": getattr(formula, "types", None),
         }
         self._set(formula, ("steps", arguments), is_similarity)
 
@@ -90,7 +99,7 @@ class Measure:
         is_similarity: bool = True,
         learnt: dict[str, Any] | None = None,
     ) -> Self:
-        values = (formula, is_similarity, learnt or {}, {}, recipe)
+        values: tuple[Any, ...] = (formula, is_similarity, learnt or {}, {}, recipe)
         for slot, value in zip(Measure.__slots__, values, strict=True):
             object.__setattr__(self, slot, value)
         return self
@@ -111,6 +120,27 @@ class Measure:
     def learnt(self) -> dict[str, Any]:
         """A copy of what `fit` has frozen, such as "scale" and "max_d". Empty if unfitted."""
         return copy.deepcopy(self._learnt)
+
+    def _by_column(self, fact: Callable[[dict[str, Any]], Any]) -> dict[Hashable, Any]:
+        if "schema" not in self._learnt:
+            raise AttributeError("Only a measure that is fitted on a typed table has this")
+        facts = enumerate(map(fact, self._learnt["schema"]))
+        return {label(self._learnt["names"], at): v for at, v in facts if v is not None}
+
+    @property
+    def types(self) -> dict[Hashable, Any]:
+        """Each column's type, once fitted on a typed table."""
+        return self._by_column(lambda facts: facts["type"])
+
+    @property
+    def ranges(self) -> dict[Hashable, tuple[Any, Any]]:
+        """The least and greatest value of each column that has an order, once fitted."""
+        return self._by_column(range_of)
+
+    @property
+    def levels(self) -> dict[Hashable, list[Any]]:
+        """The categories of each column that has some, once fitted."""
+        return self._by_column(lambda facts: copy.copy(facts.get("levels")))
 
     def fit(
         self,
@@ -224,7 +254,8 @@ class Combine(Measure):
     Parameters
     ----------
     parts : sequence of (columns, measure), or of measures that see every column
-        `columns` is a name, a position, a list of them, a slice or a boolean mask.
+        `columns` is a name, a position, an inferred type such as "numeric", a list of
+        those, a slice or a boolean mask.
         `measure` is a catalog name or a Measure that has a similarity.
     aggregate : str or step
         As for `Measure`.
@@ -274,7 +305,8 @@ def read_part(part: Any) -> tuple[Any, Measure]:
     inner = resolve(metric, {})
     if not inner._is_similarity:
         raise ValueError(
-            f"Combine needs similarities, but {inner!r} is a distance: {recipes.TO_A_SIMILARITY}."
+            f"Combine needs similarities, but {inner!r} is a distance: "
+            f"{recipes.TO_A_SIMILARITY}."
         )
     return columns, inner
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,16 +28,6 @@ class Step:
         if not self.parameters or self.is_own:
             return self.name
         return f"{self.name}({', '.join(f'{value:g}' for value in self.parameters)})"
-
-
-def unknown(what: str, name: str, known: Iterable[str], advice: str = "") -> ValueError:
-    import difflib
-
-    known = list(known)
-    nearest = difflib.get_close_matches(name, known, n=3, cutoff=0.5)
-    if nearest:
-        advice = f"Did you mean {' or '.join(map(repr, nearest))}? {advice}"
-    return ValueError(f"Unknown {what} {name!r}. {advice or f'Choose from {known}.'}".rstrip())
 
 
 def number(value: Any, argument: str) -> float:

@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 
 from simfuse.inputs.statistics import DISPERSIONS
+from simfuse.inputs.table import check_types
 from simfuse.measures import aggregates, comparisons, transforms
 from simfuse.measures import parameters as check
 from simfuse.measures.aggregates import MEAN, Aggregation
 from simfuse.measures.catalog import find_entry
-from simfuse.measures.comparisons import Comparison, OwnComparison
+from simfuse.measures.comparisons import Comparison
 from simfuse.measures.composition import Composition
 from simfuse.measures.entry import Named
+from simfuse.measures.families.gower import ORDINAL_TREATMENTS
+from simfuse.measures.per_column import PerColumn
 from simfuse.measures.transforms import COMPLEMENT, Transform
+from simfuse.messages import unknown
 
 TO_A_SIMILARITY = 'add the transform "reciprocal", "exp" or "max_d"'
 
@@ -28,7 +32,7 @@ def named_step(step: Any, kind: type, known: Mapping[str, Any], argument: str) -
             f"{argument} must be one of {list(known)} or from simfuse.steps, not {step!r}"
         )
     if step.lower() not in known:
-        raise check.unknown(argument, step, known)
+        raise unknown(argument, step, known)
     return known[step.lower()]
 
 
@@ -88,7 +92,7 @@ def read_scale(scale: Any) -> Any:
         return None
     if isinstance(scale, str):
         if scale not in DISPERSIONS:
-            raise check.unknown("scale", scale, DISPERSIONS)
+            raise unknown("scale", scale, DISPERSIONS)
         return scale
     scale = check.per_column(scale, "scale")
     for value in scale.values() if isinstance(scale, dict) else scale:
@@ -97,21 +101,36 @@ def read_scale(scale: Any) -> Any:
 
 
 def composed(
-    compare: Any, aggregate: Any, transform: Any, w: Any, scale: Any
-) -> tuple[Composition, bool]:
+    compare: Any, aggregate: Any, transform: Any, w: Any, scale: Any, types: Any
+) -> tuple[Composition | PerColumn, bool]:
     """The formula, and whether it has a similarity."""
-    compare, w = read_comparison(compare), read_weights(w)
-    chain, is_similarity = read_transforms(transform, compare.is_closeness)
-    aggregate = read_aggregate(aggregate, w, "closenesses" if compare.is_closeness else None)
+    if isinstance(compare, Mapping):
+        compare = {key: read_comparison(step) for key, step in compare.items()}
+        steps = list(compare.values())
+    elif types is not None:
+        raise TypeError('types needs a compare by column, such as {"numeric": "absdiff"}')
+    else:
+        steps = [compare := read_comparison(compare)]
+    if len(kinds := {step.is_closeness for step in steps}) != 1:
+        raise ValueError(
+            'compare must hold only closenesses, such as "closeness" and "match", or only '
+            f'separations, such as "absdiff" and "mismatch", not {steps}'
+        )
+    closeness, w = kinds.pop(), read_weights(w)
+    chain, is_similarity = read_transforms(transform, closeness)
+    aggregate = read_aggregate(aggregate, w, "closenesses" if closeness else None)
     if COMPLEMENT in chain:
         if not aggregate.is_mean and not (isinstance(w, np.ndarray) and w.sum() < 1 + 1e-9):
             raise ValueError(
                 '"complement" of a "sum" can be negative: use the aggregate "mean", '
                 f"or {TO_A_SIMILARITY} instead."
             )
-        if isinstance(compare, OwnComparison) or any(step.is_own for step in chain):
+        if any(step.is_own for step in (*steps, *chain)):
             chain = tuple(CHECKED_COMPLEMENT if step == COMPLEMENT else step for step in chain)
-    return Composition(compare, aggregate, chain, w, read_scale(scale)), is_similarity
+    settings = (aggregate, chain, w, read_scale(scale))
+    if isinstance(compare, dict):
+        return PerColumn(compare, *settings, check_types(types)), is_similarity
+    return Composition(compare, *settings), is_similarity
 
 
 def complement(t: Any) -> Any:
@@ -127,11 +146,30 @@ def read_order(p: Any) -> float:
     return np.inf if abs(check.number(p, "p")) == np.inf else check.positive(p, "p")
 
 
+def read_gamma(gamma: Any) -> float:
+    if not 0 <= check.number(gamma, "gamma") <= 0.5:
+        raise ValueError(f"gamma must lie in [0, 0.5], not {gamma}")
+    return float(gamma)
+
+
+def one_of(choices: tuple[Any, ...], argument: str) -> Callable[[Any], Any]:
+    def read(value: Any) -> Any:
+        if value not in choices:
+            raise ValueError(f"{argument} must be one of {choices}, not {value!r}")
+        return value
+
+    return read
+
+
 PARAMETERS: dict[str, Callable[[Any], Any]] = {
     "w": lambda w: check.per_column(w, "w"),
     "V": lambda V: check.per_column(V, "V", negative_ok=True),
     "VI": lambda VI: check.floats(VI, "VI"),
     "p": read_order,
+    "types": check_types,
+    "ordinal": one_of(ORDINAL_TREATMENTS, "ordinal"),
+    "gamma": read_gamma,
+    "normalize": one_of((True, False), "normalize"),
 }
 
 
@@ -151,9 +189,7 @@ def named(name: str, params: Mapping[str, Any]) -> Named:
             if not is_similarity:
                 raise ValueError(f"transform must end in a similarity: {TO_A_SIMILARITY}.")
             if COMPLEMENT in chain and not (entry.bound or np.inf) <= 1:
-                raise ValueError(
-                    f"1 - {entry.name} can be negative: {TO_A_SIMILARITY} instead."
-                )
+                raise ValueError(f"1 - {entry.name} can be negative: {TO_A_SIMILARITY}.")
         elif key not in entry.parameters:
             takes = ", ".join(entry.parameters) or "none of its own"
             raise TypeError(f"{entry.name} has no parameter {key!r}; it takes {takes}")

@@ -30,7 +30,7 @@ class Missing(NamedTuple):
 
 @dataclass(slots=True)
 class Session:
-    """One call's tables. It lets go of them once the formula stands, since formulas are kept."""
+    """One call's tables. It drops them once the formula stands, since formulas are kept."""
 
     tables: tuple[Any, ...]
     options: Options
@@ -86,6 +86,8 @@ class Scope:
 
     def remember_columns(self) -> None:
         self.learnt.update(names=self.names, count=self.count)
+        if schema := self.located()[0].schema:
+            self.learnt["schema"] = schema
 
     def moments(self, value: Expr) -> sinks.Moments:
         """Over the pairs that the call covers."""

@@ -1,32 +1,49 @@
 # Who receives a finished tile.
 
+cdef Py_ssize_t find_nan(const real* values, Py_ssize_t count) noexcept nogil:
+    """The first NaN, or `count` if there is none."""
+    cdef Py_ssize_t k = 0
+    while k + 2 * LANES <= count and ALL_LANES == lane_bits(
+        present(load(values + k), load(values + k + LANES))
+    ):
+        k += 2 * LANES
+    while k < count and not isnan(values[k]):
+        k += 1
+    return k
+
+
 cdef inline void store_run(
-    const real* values, Py_ssize_t count, const Sink* sink, Py_ssize_t at, Py_ssize_t step
+    Workspace* work, const real* values, Py_ssize_t count, Py_ssize_t at, Py_ssize_t step
 ) noexcept nogil:
+    cdef const Sink* sink = &work.job.sink
+    cdef char* result = sink.values
     cdef Py_ssize_t k
     if sink.single:
         for k in range(count):
-            (<float*>sink.values)[at + k * step] = <float>values[k]
+            (<float*>result)[at + k * step] = <float>values[k]
     else:
         for k in range(count):
-            (<double*>sink.values)[at + k * step] = values[k]
+            (<double*>result)[at + k * step] = values[k]
+    if sink.finds_nan and at < work.first_nan:
+        k = find_nan(values, count)
+        if k < count:
+            work.first_nan = min(work.first_nan, at + k * step)
 
 
-cdef void store_tile(const Workspace* work, int result) noexcept nogil:
+cdef void store_tile(Workspace* work, int result) noexcept nogil:
     cdef const Job* job = work.job
-    cdef const Sink* sink = &job.sink
     cdef Py_ssize_t r, i, at, start, j = work.sides[1].first, width = work.sides[1].count
     for r in range(work.sides[0].count):
         i = work.sides[0].first + r
-        if sink.transposed:
+        if job.sink.transposed:
             at = j * job.counts[0] + i
-            store_run(row_of(work, result, r), width, sink, at, job.counts[0])
+            store_run(work, row_of(work, result, r), width, at, job.counts[0])
             continue
         start = first_wanted(work, r)
-        at = i * job.counts[1] + j + start - sink.offset
+        at = i * job.counts[1] + j + start - job.sink.offset
         if job.triangle:
             at -= (i + 1) * (i + 2) // 2
-        store_run(row_of(work, result, r) + start, width - start, sink, at, 1)
+        store_run(work, row_of(work, result, r) + start, width - start, at, 1)
 
 
 cdef void add_moments(const Workspace* work, int result, double* moments) noexcept nogil:

@@ -6,11 +6,11 @@ import textwrap
 from collections.abc import Iterator, Mapping
 
 from simfuse.display import as_html
-from simfuse.measures.catalog import binary, quantitative, scipy_names
+from simfuse.measures.catalog import binary, mixed, quantitative, scipy_names
 from simfuse.measures.entry import Entry
-from simfuse.measures.parameters import unknown
+from simfuse.messages import unknown
 
-ENTRIES = [*scipy_names.ENTRIES, *quantitative.ENTRIES, *binary.ENTRIES]
+ENTRIES = [*scipy_names.ENTRIES, *quantitative.ENTRIES, *binary.ENTRIES, *mixed.ENTRIES]
 BY_NAME = {name: entry for entry in ENTRIES for name in (entry.name, *entry.aliases)}
 NOTATION = (
     "d is the distance and s the similarity; p and q are the rows over their sums. For truth "

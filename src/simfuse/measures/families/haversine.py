@@ -46,27 +46,23 @@ class Haversine(Formula):
         def cosines(values: Any) -> Floats:
             return np.cos(np.array(values[:, :1], np.float64))
 
-        def terms() -> list[Terms]:
-            angles = input_columns(scope).operand
+        def sines() -> tuple[Expr, Expr, Expr]:
+            """Of half the two differences, squared; and the second one's weight."""
+            cells = map(input_columns(scope).operand.cells, (0, 1))
+            north, east = (fn.power(fn.sine((x - y) * 0.5), 2) for x, y in cells)
             left, right = scope.operand(cosines, columns=1).cells(0)
-            return [
-                Terms(fn.power(fn.sine((x - y) * 0.5), 2), weight, 1, [k])
-                for k, weight in enumerate((1.0, left * right))
-                for x, y in [angles.cells(k)]
-            ]
+            return north, east, left * right
 
-        def haversine() -> Expr:
-            north, east = terms()
-            return north.comparison + east.comparison * east.weight  # type: ignore[operator]
+        def breakdown() -> Breakdown:
+            north, east, weight = sines()
+            terms = [Terms(north, 1.0, 1, [0]), Terms(east, weight, 1, [1])]
+            meaning = "sin^2 of half the distance"
+            return Breakdown(terms, north + east * weight, meaning, spread=spread_of(scope, 2))
 
         def close() -> Expr:
-            h = haversine()
+            north, east, weight = sines()
+            h = north + east * weight
             return 2 * fn.angle(fn.sqrt(h), fn.sqrt(1 - h))
 
-        return Score(
-            Repair(distance, distance < fn.cancellation_limit(scope.limits), close),
-            None,
-            lambda: Breakdown(
-                terms(), haversine(), "sin^2 of half the distance", spread=spread_of(scope, 2)
-            ),
-        )
+        is_close = distance < fn.cancellation_limit(scope.limits)
+        return Score(Repair(distance, is_close, close), None, breakdown)

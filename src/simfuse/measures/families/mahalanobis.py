@@ -65,7 +65,7 @@ class Mahalanobis(Formula):
             )
 
         if np.isfinite(VI).all() and count:
-            distance = Repair(*whitened(scope, units, center, VI), careful)
+            distance: Expr = Repair(*whitened(scope, units, center, VI), careful)
         else:
             distance = careful()
         return Score(distance, None, breakdown)
@@ -111,7 +111,7 @@ def middle(values: Floats) -> Floats:
         return np.nan_to_num(values.sum(axis=0) / len(values), posinf=0, neginf=0)
 
 
-def estimate(values: Floats) -> list[Floats]:
+def estimate(values: Floats) -> list[Any]:
     """Units for the columns, and in them the centre and the inverse covariance."""
     rows, count = values.shape
     if rows <= count:

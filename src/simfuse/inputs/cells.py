@@ -1,0 +1,241 @@
+"""What one column holds, whichever library and storage type it came in."""
+
+from __future__ import annotations
+
+import datetime as dt
+import itertools
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.engine.expression import Floats
+from simfuse.inputs import frames
+from simfuse.inputs.rows import is_missing_type, is_number_type
+
+# What the values are. Columns of different families cannot be compared.
+NUMBERS, TEXT, OBJECTS = "numbers", "text", "objects"
+DATES, ZONED, TIMES, DURATIONS = "dates", "dates with a time zone", "times of day", "durations"
+EPOCH = dt.datetime(1970, 1, 1)
+
+
+class Quantities(NamedTuple):
+    """`whole + rest`, in seconds for dates and times. A float alone would round them."""
+
+    whole: NDArray[Any] | None
+    rest: Floats  # NaN where the cell is missing
+    family: str = NUMBERS
+    is_boolean: bool = False
+
+    def origin(self) -> int:
+        """A value to count from, such that differences keep their digits."""
+        known = () if self.whole is None else self.whole[~np.isnan(self.rest)]
+        first = int(min(known[:1], default=0))
+        return first if abs(first) > 2**52 or self.family != NUMBERS else 0
+
+    def counted_from(self, origin: int) -> Floats:
+        if self.whole is None:
+            return self.rest - origin if origin else self.rest
+        if origin == 0:
+            return self.whole + self.rest
+        # In two halves, since the difference of 64-bit integers need not fit in one.
+        high = (self.whole >> 32).astype(np.int64) - (origin >> 32)
+        low = (self.whole & 0xFFFFFFFF).astype(np.int64) - (origin & 0xFFFFFFFF)
+        return high * 2.0**32 + low + self.rest
+
+    def take(self, codes: NDArray[np.intp]) -> Quantities:
+        """The values at `codes`, missing where that is -1."""
+        whole = None if self.whole is None else np.append(self.whole, self.whole[:1] * 0)[codes]
+        return self._replace(whole=whole, rest=np.append(self.rest, np.nan)[codes])
+
+
+class Labels(NamedTuple):
+    codes: NDArray[np.intp]  # into `labels`; -1 where the cell is missing
+    labels: list[Hashable]
+    family: str
+    is_categorical: bool = False
+    is_ordered: bool = False
+
+
+class Collections(NamedTuple):
+    sizes: NDArray[np.intp]  # -1 where the cell is missing
+    elements: NDArray[Any]  # of all cells, one after another
+    kind: str  # "intervals", "tuples", "lists" or "sets"
+
+
+class Empty(NamedTuple):
+    rows: int
+
+
+Cells: TypeAlias = Quantities | Labels | Collections | Empty
+
+
+def read_series(series: Any, where: str) -> Cells:
+    """A Narwhals series. `where` names it in messages."""
+    import narwhals as nw
+
+    dtype, native = series.dtype, series.to_native()
+    if frames.is_pandas(native) and native.dtype == object:
+        return read_array(native.to_numpy(), where)
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        codes, labels, is_ordered = frames.factorize(series)
+        return from_labels(codes, labels, where, dtype != nw.String, is_ordered)
+    if dtype.is_nested():
+        return read_array(as_objects(series.to_list()), where)
+    if series.null_count() == len(series):
+        return Empty(len(series))
+    if dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):
+        series = series.cast(nw.Float64)
+    elif series.null_count() and (dtype.is_integer() or dtype == nw.Boolean):
+        filled = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
+        return read_array(np.ma.array(filled, mask=series.is_null().to_numpy()), where)
+    cells = read_array(series.to_numpy(), where)
+    if getattr(dtype, "time_zone", None) and isinstance(cells, Quantities):
+        return cells._replace(family=ZONED)
+    return cells
+
+
+def as_objects(cells: Iterable[Any]) -> NDArray[Any]:
+    return np.fromiter(cells, object)
+
+
+def read_array(array: NDArray[Any], where: str) -> Cells:
+    hidden, array = np.ma.getmaskarray(array), np.ma.getdata(array)
+    kind, gaps = array.dtype.kind, np.where(hidden, np.nan, 0.0)
+    if kind == "f" or kind == "b":
+        cells = Quantities(None, array.astype(np.float64) + gaps, is_boolean=kind == "b")
+    elif kind in "iu":
+        cells = Quantities(array.astype(f"{kind}8"), gaps)
+    elif kind in "Mm":
+        whole = array.astype(f"{kind}8[s]")
+        rest = (array - whole) / np.timedelta64(1, "s") + gaps
+        cells = Quantities(whole.view(np.int64), rest, DATES if kind == "M" else DURATIONS)
+    elif kind in "OSUT":
+        return read_objects(np.where(hidden, None, array) if hidden.any() else array, where)
+    else:
+        raise ValueError(f"{where} holds {array.dtype}, which no measure can compare")
+    if np.isinf(cells.rest).any():
+        raise ValueError(f"{where} is infinite in row {np.isinf(cells.rest).argmax()}")
+    return Empty(len(array)) if np.isnan(cells.rest).all() else cells
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, str | bytes):
+        return not cell
+    return is_missing_type(type(cell)) or (family_of(type(cell)) != OBJECTS and cell != cell)
+
+
+def family_of(kind: type) -> str:
+    families = (
+        (str | bytes, TEXT),
+        (dt.date | np.datetime64, DATES),
+        (dt.time, TIMES),
+        (dt.timedelta | np.timedelta64, DURATIONS),
+    )
+    found = (family for types, family in families if issubclass(kind, types))
+    return next(found, NUMBERS if is_number_type(kind) else OBJECTS)
+
+
+def collection_kind(kind: type) -> str | None:
+    if hasattr(kind, "left") and hasattr(kind, "right"):
+        return "intervals"
+    kinds = ((tuple | dict, "tuples"), (list | np.ndarray, "lists"), (set | frozenset, "sets"))
+    return next((name for types, name in kinds if issubclass(kind, types)), None)
+
+
+def read_objects(array: NDArray[Any], where: str) -> Cells:
+    cells = array.tolist()
+    if kinds := {collection_kind(kind) for kind in set(map(type, cells))} - {None}:
+        return read_collections(
+            cells, max(map(str, kinds)) if len(kinds) == 1 else "lists", where
+        )
+    try:
+        labels = list(dict.fromkeys(cells))
+    except TypeError as error:
+        raise ValueError(f"{where} holds values that cannot be compared: {error}") from None
+    places = dict(zip(labels, itertools.count()))
+    return from_labels(np.fromiter(map(places.get, cells), np.intp, len(cells)), labels, where)
+
+
+def read_collections(cells: list[Any], kind: str, where: str) -> Collections:
+    def elements(cell: Any) -> Any:
+        found = collection_kind(type(cell))
+        if found == "intervals":
+            return cell.left, cell.right
+        if found is None and not is_missing(cell):
+            raise ValueError(f"{where} mixes {kind} with single values such as {cell!r}")
+        return None if found is None else cell.values() if isinstance(cell, dict) else cell
+
+    parts = list(map(elements, cells))
+    sizes = np.array([-1 if part is None else len(part) for part in parts], np.intp)
+    flat = itertools.chain.from_iterable(part for part in parts if part is not None)
+    return Collections(sizes, as_objects(flat), kind)
+
+
+def from_labels(
+    codes: NDArray[Any],
+    labels: list[Any],
+    where: str,
+    is_categorical: bool = False,
+    is_ordered: bool = False,
+) -> Cells:
+    """Drops the labels that mean "missing", and sees what the others are."""
+    kinds = set(map(type, labels))
+    if kinds != {str} or "" in labels:
+        known = np.array([not is_missing(label) for label in labels], bool)
+        codes = np.append(np.where(known, known.cumsum() - 1, -1), -1)[codes]
+        labels = list(itertools.compress(labels, known))
+        kinds = set(map(type, labels))
+    if (codes < 0).all():
+        return Empty(len(codes))
+    families = sorted(set(map(family_of, kinds)))
+    if len(families) > 1:
+        examples = {family_of(type(label)): label for label in labels}
+        raise ValueError(
+            f"{where} mixes {' with '.join(families)}: {list(examples.values())}. "
+            "Convert it to one of them."
+        )
+    if is_categorical or families[0] in (TEXT, OBJECTS):
+        return Labels(codes.astype(np.intp), labels, families[0], is_categorical, is_ordered)
+    return quantities_of(labels, families[0], where).take(codes)
+
+
+def quantities_of(labels: list[Any], family: str, where: str) -> Quantities:
+    """Python's numbers, dates, times or durations, none of them missing."""
+    if family == NUMBERS:
+        array = np.array(labels)
+        cells = read_array(array.astype(np.float64) if array.dtype == object else array, where)
+        assert isinstance(cells, Quantities)
+        return cells
+    zoned = {getattr(label, "tzinfo", None) is not None for label in labels}
+    if len(zoned) > 1:
+        raise ValueError(f"{where} mixes {family} with a time zone and without one")
+    whole, rest = zip(*map(in_seconds, labels), strict=True)
+    family = ZONED if family == DATES and zoned.pop() else family
+    return Quantities(np.array(whole, np.int64), np.array(rest, np.float64), family)
+
+
+def in_seconds(moment: Any) -> tuple[int, float]:
+    if isinstance(moment, np.generic):
+        whole = moment.astype(f"{moment.dtype.kind}8[s]")
+        return int(whole.view(np.int64)), (moment - whole) / np.timedelta64(1, "s")
+    if isinstance(moment, dt.time):
+        moment = dt.datetime.combine(EPOCH, moment)
+    elif isinstance(moment, dt.date) and not isinstance(moment, dt.datetime):
+        moment = dt.datetime.combine(moment, dt.time())
+    if isinstance(moment, dt.datetime):
+        moment = moment - EPOCH.replace(tzinfo=moment.tzinfo and dt.UTC)
+    nanoseconds = 1000 * moment.microseconds + getattr(moment, "nanoseconds", 0)
+    return moment.days * 86400 + moment.seconds, nanoseconds / 1e9
+
+
+def from_seconds(seconds: float, origin: int, family: str) -> Any:
+    """The reverse, for showing a value to the user."""
+    if family == NUMBERS:
+        return origin + round(seconds) if origin else seconds
+    span = dt.timedelta(seconds=origin) + dt.timedelta(seconds=seconds)
+    if family == DURATIONS:
+        return span
+    moment = EPOCH.replace(tzinfo=dt.UTC if family == ZONED else None) + span
+    return moment.time() if family == TIMES else moment

@@ -1,0 +1,313 @@
+"""Turns one column of each table into numbers that agree between the tables."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.engine.expression import Floats
+from simfuse.inputs import cells as c
+from simfuse.inputs.cells import Cells, Collections, Empty, Labels, Quantities
+from simfuse.inputs.inference import NUMERAL, parse_dates, strays
+
+FAR = 2.0**32  # between an unknown level of an ordinal column and any other
+
+
+class Sets(NamedTuple):
+    """Row `rows[k]` has the element whose code is `elements[k]`."""
+
+    rows: NDArray[np.intp]
+    elements: NDArray[np.intp]
+    gaps: Floats  # for each row: NaN if its cell is missing, else 0
+    universe: int  # codes in use, in any table of the call
+
+
+@dataclass
+class Encoder:
+    """`facts` is plain data: the type, and the family, origin, levels and range.
+
+    They are learnt here unless `frozen`.
+    """
+
+    facts: dict[str, Any]
+    frozen: bool
+    wheres: Sequence[str]
+
+    def encode(self, columns: Sequence[Cells]) -> list[Any]:
+        kind = self.facts["type"]
+        return getattr(self, kind if isinstance(kind, str) else "scored")(columns)
+
+    def learn(self, key: str, value: Any) -> Any:
+        return self.facts.get(key) if self.frozen else self.facts.setdefault(key, value)
+
+    def check_family(self, family: str, where: str) -> None:
+        known = self.learn("family", family)
+        if known is not None and family != known:
+            other = "the fitted measure" if self.frozen else "the other table"
+            raise ValueError(
+                f"{where} holds {family}, but {other} has {known} there. If these are codes, "
+                "read the column as text in both."
+            )
+
+    def refuse(self, cells: Cells, where: str, advice: str = "") -> ValueError:
+        holds = cells.kind if isinstance(cells, Collections) else getattr(cells, "family", "")
+        kind = self.facts["type"]
+        return ValueError(f"{where} holds {holds}, so it cannot be {kind!r}. {advice}".rstrip())
+
+    def as_quantities(self, cells: Cells, where: str) -> Quantities | Empty:
+        if isinstance(cells, Quantities | Empty):
+            return cells
+        if isinstance(cells, Collections) or cells.family == c.OBJECTS:
+            raise self.refuse(cells, where)
+        if cells.family != c.TEXT:
+            return c.quantities_of(cells.labels, cells.family, where).take(cells.codes)
+        if dates := parse_dates(cells, where):
+            return dates
+        if self.frozen or strays(cells.labels, NUMERAL) != []:
+            raise self.refuse(cells, where, f"It has {cells.labels[0]!r}, for one.")
+        return c.quantities_of(list(map(float, cells.labels)), c.NUMBERS, where).take(
+            cells.codes
+        )  # type: ignore[arg-type]
+
+    def numeric(self, columns: Sequence[Cells]) -> list[Floats]:
+        encoded = []
+        for cells, where in zip(columns, self.wheres, strict=True):
+            quantities = self.as_quantities(cells, where)
+            if isinstance(quantities, Empty):
+                encoded.append(np.full(quantities.rows, np.nan))
+                continue
+            self.check_family(quantities.family, where)
+            encoded.append(
+                quantities.counted_from(self.learn("origin", quantities.origin()) or 0)
+            )
+        return self.with_range(encoded)
+
+    def with_range(self, encoded: list[Floats]) -> list[Floats]:
+        if not self.frozen:
+            low = np.fmin.reduce([np.fmin.reduce(v, None, initial=np.nan) for v in encoded])
+            high = np.fmax.reduce([np.fmax.reduce(v, None, initial=np.nan) for v in encoded])
+            self.facts["range"] = (float(low), float(high))
+            if float(high) - float(low) == np.inf:
+                raise ValueError(f"{self.wheres[0]} spans more than a float can hold")
+        return encoded
+
+    def asymmetric(self, columns: Sequence[Cells]) -> list[Floats]:
+        for cells, where in zip(columns, self.wheres, strict=True):
+            if getattr(cells, "family", c.NUMBERS) != c.NUMBERS:
+                raise self.refuse(
+                    cells, where, "It must be boolean or 0/1, with 1 as presence."
+                )
+        encoded = self.numeric(columns)
+        for values, where in zip(encoded, self.wheres, strict=True):
+            wrong = (values != 0) & (values != 1) & (values == values)
+            if wrong.any():
+                raise ValueError(
+                    f'{where} is "asymmetric", so must be boolean or 0/1, but row '
+                    f"{wrong.argmax()} is {values[wrong.argmax()]:g}"
+                )
+        return encoded
+
+    def as_labels(self, cells: Cells, where: str) -> Labels:
+        if isinstance(cells, Empty):
+            return Labels(np.full(cells.rows, -1), [], "")
+        if isinstance(cells, Collections):
+            raise self.refuse(cells, where)
+        if isinstance(cells, Labels) and cells.family in (c.DATES, c.TIMES, c.DURATIONS):
+            if not cells.is_ordered:  # so that equal moments are equal labels
+                return self.as_labels(self.as_quantities(cells, where), where)
+        elif isinstance(cells, Quantities):
+            cells = distinct_values(cells)
+        self.check_family(cells.family, where)
+        return cells
+
+    def coded(self, tables: Sequence[Labels], levels: Sequence[Hashable]) -> list[Floats]:
+        """Each label's place among the levels. Unknown labels follow them."""
+        places = dict(zip(levels, itertools.count()))
+        encoded = []
+        for table in tables:
+            codes = [places.setdefault(label, len(places)) for label in table.labels]
+            encoded.append(np.array([*codes, np.nan])[table.codes])
+        return encoded
+
+    def nominal(self, columns: Sequence[Cells]) -> list[Floats]:
+        tables = list(map(self.as_labels, columns, self.wheres))
+        if not self.frozen:
+            self.facts["levels"] = list(dict.fromkeys(itertools.chain(*map(observed, tables))))
+        return self.coded(tables, self.facts["levels"])
+
+    def binary(self, columns: Sequence[Cells]) -> list[Floats]:
+        tables = list(map(self.as_labels, columns, self.wheres))
+        values = list(dict.fromkeys(itertools.chain(*map(observed, tables))))
+        if len(values) > 2:
+            raise ValueError(
+                f'{self.wheres[-1]} is "binary", but has at least three values: {values[:3]}'
+            )
+        # Truth values keep their own codes, which comparisons such as "ratio" can see.
+        levels = [False, True] if set(values) <= {0, 1} else values
+        self.learn("observed", len(values))
+        return self.coded(tables, self.learn("levels", levels))
+
+    def ordinal(self, columns: Sequence[Cells]) -> list[Floats]:
+        orders = [cells.labels for cells in columns if getattr(cells, "is_ordered", False)]  # type: ignore[union-attr]
+        if "levels" not in self.facts and (self.frozen or not orders):
+            return self.ordinal_numbers(columns)
+        tables = list(map(self.as_labels, columns, self.wheres))
+        if not self.frozen:
+            self.facts["levels"] = merge_orders(orders, self.wheres[-1])
+        levels = self.facts["levels"]
+        encoded = self.coded(tables, levels)
+        if self.frozen:
+            return [
+                np.where(codes < len(levels), codes, (codes + 1) * FAR) for codes in encoded
+            ]
+        self.check_known(
+            tables, encoded, len(levels), "has no place in the other table's order"
+        )
+        return self.with_range(encoded)
+
+    def ordinal_numbers(self, columns: Sequence[Cells]) -> list[Floats]:
+        """Whole numbers are codes, and keep their gaps. Other values only have an order."""
+        for cells, where in zip(columns, self.wheres, strict=True):
+            if (
+                isinstance(cells, Labels)
+                and cells.family == c.TEXT
+                and not parse_dates(cells, where)
+            ):
+                advice = (
+                    "It has no order: make it an ordered category, an enum or integer codes."
+                )
+                raise self.refuse(cells, where, advice)
+        encoded = self.numeric(columns)
+        if not self.frozen:
+            values = np.unique(np.concatenate(encoded))
+            values = values[~np.isnan(values)]
+            if (values % 1).any() or self.facts.get("family", c.NUMBERS) != c.NUMBERS:
+                self.facts["steps"] = values
+        if (steps := self.facts.get("steps")) is None:
+            return encoded
+        # A new value lies between its neighbours, or half a step beyond the end.
+        ranks = [
+            (np.searchsorted(steps, values) + np.searchsorted(steps, values, "right") - 1) / 2
+            + values * 0
+            for values in encoded
+        ]
+        return self.with_range(ranks)
+
+    def check_known(
+        self, tables: Sequence[Labels], encoded: Sequence[Floats], count: int, complaint: str
+    ) -> None:
+        for table, codes, where in zip(tables, encoded, self.wheres, strict=True):
+            if (unknown := codes >= count).any():
+                label = table.labels[table.codes[unknown.argmax()]]
+                raise ValueError(
+                    f"{where} has {label!r} in row {unknown.argmax()}, which {complaint}"
+                )
+
+    def scored(self, columns: Sequence[Cells]) -> list[Floats]:
+        kind = self.facts["type"]
+        tables = list(map(self.as_labels, columns, self.wheres))
+        encoded = self.coded(tables, kind.categories)
+        complaint = f"is not a category of its {type(kind).__name__}"
+        self.check_known(tables, encoded, len(kind.categories), complaint)
+        return encoded
+
+    def interval(self, columns: Sequence[Cells]) -> list[Floats]:
+        """Shape (n, 2). A single value is an interval of length 0."""
+        ends, places = [], []
+        for cells, where in zip(columns, self.wheres, strict=True):
+            if (
+                isinstance(cells, Labels) and cells.family == c.OBJECTS
+            ):  # categories of intervals
+                cells = c.read_array(c.as_objects([*cells.labels, None])[cells.codes], where)
+            if not isinstance(cells, Collections):
+                ends.append(cells)
+                places.append(None)
+                continue
+            if cells.kind == "sets" or not np.isin(cells.sizes, (-1, 2)).all():
+                raise ValueError(f'{where} is "interval", so must hold pairs of low and high')
+            ends.append(c.read_array(cells.elements, where))
+            places.append(cells.sizes > 0)
+        encoded = []
+        for values, known, where in zip(self.numeric(ends), places, self.wheres, strict=True):
+            pairs = np.full((len(values if known is None else known), 2), np.nan)
+            pairs[slice(None) if known is None else known] = values.reshape(
+                -1, 1 if known is None else 2
+            )
+            pairs[np.isnan(pairs).any(axis=1)] = np.nan
+            if (wrong := pairs[:, 0] > pairs[:, 1]).any():
+                raise ValueError(f"{where} has low above high in row {wrong.argmax()}")
+            encoded.append(pairs)
+        return encoded
+
+    def set(self, columns: Sequence[Cells]) -> list[Sets]:
+        """A single value is a set of one."""
+        elements, sizes = [], []
+        for cells, where in zip(columns, self.wheres, strict=True):
+            if isinstance(cells, Collections):
+                elements.append(c.read_array(cells.elements, where))
+                sizes.append(cells.sizes)
+            else:
+                elements.append(cells)
+                sizes.append(None)
+        encoded = self.nominal(elements)
+        universe = int(max(np.fmax.reduce(codes, initial=-1) for codes in encoded)) + 1
+        sets = []
+        for codes, counts in zip(encoded, sizes, strict=True):
+            known = ~np.isnan(codes)
+            if counts is None:
+                rows, gaps = np.arange(len(codes)), codes * 0
+            else:
+                rows = np.repeat(np.arange(len(counts)), np.maximum(counts, 0))
+                gaps = np.where(counts < 0, np.nan, 0)
+            sets.append(Sets(rows[known], codes[known].astype(np.intp), gaps, universe))
+        return sets
+
+
+def observed(table: Labels) -> list[Hashable]:
+    if not table.is_categorical:
+        return table.labels
+    counts = np.bincount(table.codes + 1, minlength=len(table.labels) + 1)
+    return list(itertools.compress(table.labels, counts[1:]))
+
+
+def distinct_values(cells: Quantities) -> Labels:
+    known = ~np.isnan(cells.rest)
+    if cells.family != c.NUMBERS:
+        keys = cells.counted_from(cells.origin())
+    else:
+        keys = cells.rest if cells.whole is None else cells.whole
+    values, inverse = np.unique(keys[known], return_inverse=True)
+    codes = np.full(len(known), -1)
+    codes[known] = inverse
+    labels = (values.astype(bool) if cells.is_boolean else values).tolist()
+    if cells.family != c.NUMBERS:
+        origin = cells.origin()
+        labels = [c.from_seconds(value, origin, cells.family) for value in labels]
+    return Labels(codes, labels, cells.family)
+
+
+def merge_orders(orders: Sequence[list[Hashable]], where: str) -> list[Hashable]:
+    """The one order that agrees with those of both tables."""
+    if all(order == orders[0] for order in orders):
+        return orders[0]
+    import graphlib
+
+    steps = {pair for order in orders for pair in itertools.pairwise(order)}
+    sorter = graphlib.TopologicalSorter({label: () for order in orders for label in order})
+    for lower, higher in steps:
+        sorter.add(higher, lower)
+    try:
+        merged = list(sorter.static_order())
+        if steps.issuperset(itertools.pairwise(merged)):
+            return merged
+    except graphlib.CycleError:
+        pass
+    raise ValueError(
+        f"{where} has the levels {orders[-1]}, and the other table {orders[0]}, which do not "
+        "settle one order. Give both the same levels."
+    )

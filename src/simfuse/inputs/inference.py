@@ -1,0 +1,118 @@
+"""Which type a column has, if the user does not say."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from simfuse.inputs import cells as c
+from simfuse.inputs.cells import Cells, Collections, Empty, Labels, Quantities
+
+CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+ISO_FORMS: dict[str, tuple[re.Pattern[str], Any]] = {
+    c.DATES: (
+        re.compile(rf"\d{{4}}-\d\d-\d\d([T ]{CLOCK}(Z|[+-]\d\d(:?\d\d)?)?)?"),
+        dt.datetime.fromisoformat,
+    ),
+    c.TIMES: (re.compile(r"([01]\d|2[0-3]):[0-5]\d(:\d\d(\.\d+)?)?"), dt.time.fromisoformat),
+}
+NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
+FEWEST_ROWS_TO_JUDGE = 50
+MOST_STRAYS = 3  # spellings of "missing", say, in a column of numerals or dates
+
+
+def strays(labels: Sequence[Any], form: re.Pattern[str]) -> list[Any] | None:
+    """The labels that are not of this form, or None if they are many."""
+    found = []
+    for label in labels:
+        if not (isinstance(label, str) and form.fullmatch(label)):
+            found.append(label)
+            if len(found) > MOST_STRAYS:
+                return None
+    return found
+
+
+def parse_dates(text: Labels, where: str) -> Quantities | None:
+    """Text that is all ISO dates, or all times of day."""
+    for family, (form, parse) in ISO_FORMS.items():
+        if strays(text.labels, form) == []:
+            try:
+                moments = list(map(parse, text.labels))
+            except ValueError as error:
+                raise ValueError(
+                    f"{where} holds ISO dates, but one is wrong: {error}"
+                ) from None
+            return c.quantities_of(moments, family, where).take(text.codes)
+    return None
+
+
+def check_not_mixed(text: Labels, where: str) -> None:
+    """A reader makes text of a column of numbers if one cell says "n/a". That is no category."""
+    for family, form in ((c.NUMBERS, NUMERAL), (c.DATES, ISO_FORMS[c.DATES][0])):
+        others = strays(text.labels, form)
+        if not others:
+            continue
+        rest = [str(label) for label in text.labels if label not in others]
+        unlike_codes = family == c.DATES or any("." in label for label in rest)
+        if len(rest) >= 10 or (unlike_codes and len(rest) > len(others)):
+            raise ValueError(
+                f"{where} mixes {family} with text: {sorted(others)}. If that means a missing "
+                'cell, tell the reader so. If all are categories, declare the column "nominal".'
+            )
+
+
+def infer_one(cells: Cells, where: str) -> str:
+    if isinstance(cells, Quantities):
+        return "binary" if cells.is_boolean else "numeric"
+    if isinstance(cells, Labels):
+        if cells.is_categorical:
+            return "ordinal" if cells.is_ordered else "nominal"
+        if any(strays(cells.labels, form) == [] for form, _ in ISO_FORMS.values()):
+            return "numeric"
+        check_not_mixed(cells, where)
+        return "nominal"
+    assert isinstance(cells, Collections)
+    are_pairs = np.isin(cells.sizes, (-1, 2)).all()
+    if (
+        cells.kind == "sets"
+        or not are_pairs
+        or not isinstance(c.read_array(cells.elements, where), Quantities)
+    ):
+        return "set"
+    if cells.kind == "lists":
+        raise ValueError(f'{where} holds lists of two numbers: declare it "interval" or "set"')
+    return "interval"
+
+
+# Where tables differ on a column, the type that says more wins.
+PRECEDENCE = ("ordinal", "nominal", "interval", "set", "numeric", "binary")
+
+
+def infer_type(columns: Sequence[Cells], wheres: Sequence[str]) -> str:
+    """For one column as each table has it. Without any value it has nothing to compare."""
+    found = {
+        infer_one(cells, where)
+        for cells, where in zip(columns, wheres, strict=True)
+        if not isinstance(cells, Empty)
+    }
+    return min(found, key=PRECEDENCE.index, default="ignore")
+
+
+def looks_like_identifier(cells: Cells, kind: str) -> bool:
+    if isinstance(cells, Labels) and kind == "nominal" and cells.family == c.TEXT:
+        known = cells.codes[cells.codes >= 0]
+        distinct = np.count_nonzero(np.bincount(known))
+        enough = len(cells.codes) >= FEWEST_ROWS_TO_JUDGE <= 2 * len(known)
+        return bool(enough and distinct >= 0.9 * len(known))
+    if isinstance(cells, Quantities) and cells.family == c.NUMBERS:
+        values = cells.counted_from(cells.origin())
+        return bool(
+            len(values) >= FEWEST_ROWS_TO_JUDGE
+            and np.ptp(values) == len(values) - 1
+            and (np.sort(values) == round(values.min()) + np.arange(len(values))).all()
+        )
+    return False

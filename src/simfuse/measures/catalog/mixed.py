@@ -1,0 +1,33 @@
+"""Measures for tables whose columns have different types."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from simfuse.inputs.domains import Domain
+from simfuse.measures.entry import METRIC, Entry
+from simfuse.measures.families.gower import Gower
+from simfuse.measures.families.ichino_yaguchi import IchinoYaguchi
+
+entry = partial(Entry, bound=1, omits=True)
+
+ENTRIES = [
+    entry(
+        "gower",
+        "d = mean of |x - y| / range for numbers and of [x != y] for categories",
+        Gower(),
+        METRIC,
+        domain=Domain("tables of numbers, dates, categories and booleans"),
+        source="Gower 1971, as in R cluster::daisy",
+        parameters=("types", "w", "ordinal"),
+    ),
+    entry(
+        "ichino_yaguchi",
+        "d = (mean psi^p)^(1/p), psi = (join - meet + gamma (2 meet - |x| - |y|)) / domain",
+        IchinoYaguchi(),
+        METRIC,
+        domain=Domain("tables of numbers, categories, intervals and sets"),
+        source="Ichino and Yaguchi 1994",
+        parameters=("types", "w", "gamma", "p", "normalize"),
+    ),
+]

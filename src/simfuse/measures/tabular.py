@@ -1,0 +1,131 @@
+"""What the formulas on typed tables share: reading them, and their columns as groups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simfuse.display import as_text
+from simfuse.engine import functions as fn
+from simfuse.engine.contract import Aggregate
+from simfuse.engine.expression import Apply, Expr, Floats, Fold
+from simfuse.engine.isa import Op
+from simfuse.inputs import frames
+from simfuse.inputs.table import Schema, range_of, read_tables, type_name
+from simfuse.measures.columns import Columns
+from simfuse.measures.formula import Formula, Request
+from simfuse.measures.groups import Group
+from simfuse.measures.scope import Scope
+
+NO_RANGE = 2.0**-500  # for a constant column: any difference in new rows is then clipped
+
+
+class TableFormula(Formula):
+    reads_matrix = False
+    types: Any
+
+    def read(self, request: Request, learnt: dict[str, Any]) -> tuple[Any, ...]:
+        tables = read_tables(request.inputs, request.arguments, self.types, learnt)
+        if request.missing.nan_policy == "raise":
+            for table in tables:
+                table.check_complete()
+        return tables
+
+    def describe(self, learnt: dict[str, Any]) -> str:
+        rows = []
+        for at, facts in enumerate(learnt["schema"]):
+            ends, levels = range_of(facts), facts.get("levels", [])
+            shown = ", ".join(map(str, levels[:6])) + (
+                f", ... ({len(levels)})" if levels[6:] else ""
+            )
+            span = "" if ends is None else "{} to {}".format(*ends)
+            rows.append(
+                (frames.label(learnt["names"], at), type_name(facts["type"]), span, shown)
+            )
+        return f":\n{as_text(('column', 'type', 'range', 'levels'), rows)}"
+
+
+class TypedColumns:
+    """The columns of a scope's tables, by type."""
+
+    def __init__(self, scope: Scope, measure: str, known: Collection[str]) -> None:
+        self.scope, self.schema = scope, schema_of(scope)
+        self.types = [type_name(facts["type"]) for facts in self.schema]
+        for at, kind in enumerate(self.types):
+            if kind not in known and kind != "ignore":
+                raise ValueError(
+                    f"{measure} has no formula for column {self.name(at)!r}, whose type is "
+                    f'{kind}. It takes {", ".join(known)} and "ignore".'
+                )
+        if (
+            any("range" in facts or "levels" in facts for facts in self.schema)
+            and not scope.frozen
+        ):
+            scope.session.learnt_here.append("ranges and levels")
+
+    def name(self, position: int) -> Any:
+        return frames.label(self.scope.names, position)
+
+    def of_type(self, *kinds: str) -> list[int]:
+        return [at for at, kind in enumerate(self.types) if kind in kinds]
+
+    def spans(self, positions: Sequence[int]) -> Floats:
+        low, high = np.array([self.schema[at]["range"] for at in positions]).T
+        return np.where(high - low > NO_RANGE, high - low, NO_RANGE)
+
+    def stacked(self, position: int) -> Floats:
+        """One column of all the call's tables, without its missing cells."""
+        values = np.concatenate([table.values[position] for table in self.scope.tables])
+        return values[~np.isnan(values)]
+
+    def has_gaps(self, positions: Sequence[int]) -> bool:
+        return any(table.gaps(at).any() for table in self.scope.tables for at in positions)
+
+    def columns(
+        self, positions: Sequence[int], convert: Callable[[int, Any], Floats] | None = None
+    ) -> Columns:
+        """Those columns side by side, each as `convert` makes it."""
+
+        def side_by_side(values: list[Any]) -> Floats:
+            if convert is None:
+                return np.stack([values[at] for at in positions]).T
+            return np.stack([convert(at, values[at]) for at in positions]).T
+
+        # On complete columns, passing over missing cells would give the same bits more slowly.
+        gaps = self.scope.omit and self.has_gaps(positions)
+        return Columns(self.scope, side_by_side, count=len(positions), gaps=gaps)
+
+    def differences(self, positions: list[int], normalize: bool = True) -> Group:
+        """|x - y| over the column's range, and at most 1."""
+        columns = self.columns(positions)
+        if not normalize:
+            return columns.group(columns.apply(Op.ABSDIFF), positions=positions)
+        spans = self.spans(positions)
+        term = Apply(Op.CLIPPED_DIFF, columns.x, columns.y, spans)
+        return columns.group(term, positions=positions, factor=1 / spans)
+
+    def mismatches(self, positions: list[int], factor: Floats | None = None) -> Group:
+        columns = self.columns(positions)
+        return columns.group(columns.apply(Op.MISMATCH), positions=positions, factor=factor)
+
+
+def schema_of(scope: Scope) -> Schema:
+    return scope.tables[0].schema
+
+
+def skip_joint_absences(group: Group, columns: Columns) -> Group:
+    """For asymmetric columns: a pair that is 0 in both rows cannot be compared."""
+    known, either = fn.present(columns.x, columns.y), columns.apply(Op.LARGER)
+    comparable = fn.where(known, either, 0)
+
+    def fold(term: Expr, count: int, aggregate: int, *how: Any) -> Expr:
+        if aggregate == Aggregate.SUM and term is comparable:
+            return Fold(either, count, aggregate, how[0], present=known)
+        if aggregate == Aggregate.SUM and columns.is_difference(term):  # 0 for a 0-0 pair
+            return Fold(term, count, aggregate, how[0], present=known)
+        return Fold(fn.where(comparable, term, 0), count, aggregate, *how)
+
+    return replace(group, present=comparable, fold=fold)
