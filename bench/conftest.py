@@ -1,0 +1,77 @@
+"""Options, the choice of workloads, and the hooks that write the report."""
+
+import shlex
+from fnmatch import fnmatchcase
+
+import pytest
+
+from bench import machine, report, workloads
+from bench.results import Result
+
+RESULTS = pytest.StashKey()
+
+
+def pytest_addoption(parser):
+    add = parser.getgroup("simfuse benchmarks").addoption
+    add("--suite", action="append", help="run only this suite (repeatable)")
+    add("--workload", action="append", help="only names that hold this pattern (repeatable)")
+    add("--peer", action="append", help="time only this peer beside ours (repeatable)")
+    add("--seed", type=int, default=0, help="of the data, and of any drawn shapes")
+    add("--pause", type=float, default=0.5, help="seconds of rest before each contender")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    config.option.benchmark_quiet = True  # the report replaces the plugin's own tables
+    declared = workloads.load(config.getoption("seed"))
+    config.stash[RESULTS] = [Result(workload) for workload in declared]
+    for option, known in (
+        ("suite", {workload.suite for workload in declared}),
+        ("peer", {call.name for workload in declared for call in workload.peers}),
+    ):
+        if unknown := set(config.getoption(option) or ()) - known:
+            raise pytest.UsageError(f"--{option} takes {sorted(known)}, not {sorted(unknown)}")
+
+
+def is_selected(workload, call, option):
+    return (
+        (not option.suite or workload.suite in option.suite)
+        and any(fnmatchcase(workload.name, f"*{part}*") for part in option.workload or [""])
+        and (not option.peer or call.name in option.peer or call is workload.ours)
+    )
+
+
+def pytest_generate_tests(metafunc):
+    cases = [
+        pytest.param(result, call, id=f"{result.workload.key}/{call.label}")
+        for result in metafunc.config.stash[RESULTS]
+        for call in result.workload.calls
+    ]
+    metafunc.parametrize(("result", "call"), cases)
+
+
+def pytest_collection_modifyitems(config, items):
+    selected, others = [], []
+    for item in items:
+        case = item.callspec.params
+        wanted = is_selected(case["result"].workload, case["call"], config.option)
+        (selected if wanted else others).append(item)
+    config.hook.pytest_deselected(items=others)
+    items[:] = selected
+
+
+def describe_run(config):
+    calls = [call for result in config.stash[RESULTS] for call in result.workload.calls]
+    command = " ".join(["python -m pytest", *map(shlex.quote, config.invocation_params.args)])
+    return machine.describe({call.module for call in calls}) | {"Command": f"`{command}`"}
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    results = config.stash[RESULTS]
+    if any(result.seconds or result.problems for result in results):
+        terminalreporter.section("simfuse beside its peers")
+        terminalreporter.write_line(report.markdown(results, describe_run(config)))
+
+
+def pytest_benchmark_update_json(config, output_json):
+    output_json["simfuse"] = report.plain_data(config.stash[RESULTS], describe_run(config))
