@@ -1,5 +1,6 @@
 """NumKong: its `cdist`, and its tiled kernels for one table or for a packed second one."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,14 @@ TILED = {"euclidean": "euclideans", "cosine": "angulars"}
 def cdist(*tables, metric):
     import numkong
 
-    return numkong.cdist(tables[0], tables[-1], METRICS[metric], threads=THREADS)
+    # Its own `threads` leaves sqeuclidean on one core, so the rows are split here.
+    def fill(rows, block):
+        numkong.cdist(rows, tables[-1], METRICS[metric], out=block)
+
+    out = np.empty((len(tables[0]), len(tables[-1])))
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(fill, np.array_split(tables[0], THREADS), np.array_split(out, THREADS)))
+    return out
 
 
 def tiled(XA, XB=None, *, kernel, **keywords):
