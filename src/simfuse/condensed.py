@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simfuse.engine import reshape
 from simfuse.engine.threads import check_workers, count_workers, run_tasks
+from simfuse.measures.parameters import whole_number
 
 MOST_ROWS = 2**31  # so that n * n fits in 64 bits
 CELLS_PER_TASK = 1 << 21
@@ -105,8 +105,12 @@ def to_matrix(vector: NDArray[Any], diagonal: Any, workers: int | None) -> NDArr
         square[upper] = square.T[upper] = vector
     fill = np.zeros((), vector.dtype)
     if diagonal != 0:
-        fill[()] = diagonal
-        if vector.dtype.kind in "biu" and fill != diagonal:
+        try:
+            fill[()] = diagonal
+            fits = vector.dtype.kind not in "biu" or fill == diagonal
+        except (ValueError, TypeError, OverflowError):
+            fits = False
+        if not fits:
             raise ValueError(f"diagonal={diagonal!r} does not fit in {vector.dtype}")
     square.reshape(-1)[:: n + 1] = fill
     return square
@@ -167,7 +171,7 @@ def read_indices(values: ArrayLike, argument: str, count: int) -> NDArray[np.int
 
 
 def read_row_count(n: int) -> int:
-    if not 0 <= operator.index(n) <= MOST_ROWS:
+    if whole_number(n, "n", least=0) > MOST_ROWS:
         raise ValueError(f"n must lie in [0, {MOST_ROWS}], not {n}")
     return int(n)
 

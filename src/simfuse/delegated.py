@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ from numpy.typing import DTypeLike, NDArray
 
 from simfuse import results
 from simfuse.inputs import frames
+from simfuse.inputs.cells import is_missing
 from simfuse.inputs.domains import COMPLETE
-from simfuse.inputs.rows import Rows, align, as_matrix, as_numbers
+from simfuse.inputs.rows import Rows, align, as_matrix
 from simfuse.measures.catalog import BY_NAME
 from simfuse.measures.formula import Request
 from simfuse.measures.measure import measure
+from simfuse.measures.parameters import by_position, per_column
 
 
 def is_python_metric(metric: Any) -> bool:
@@ -44,8 +47,11 @@ def read_objects(request: Request) -> list[Rows]:
     tables = []
     for X, argument in zip(request.inputs, request.arguments, strict=True):
         values = as_matrix(X, argument)
-        if np.ma.is_masked(values) and values.dtype.kind in "biuf":
-            values = np.ma.filled(values if values.dtype.kind == "f" else values * 1.0, np.nan)
+        if np.ma.is_masked(values):
+            holds_nan: dict[str, Any] = {"f": values.dtype, "b": float, "i": float, "u": float}
+            values = np.ma.filled(
+                values.astype(holds_nan.get(values.dtype.kind, object)), np.nan
+            )
         names = frames.column_names(X) if frames.is_frame(X) else None
         tables.append(Rows(np.asarray(values), values.shape, names, argument))
     first = tables[0]
@@ -60,18 +66,27 @@ def call_scipy(
     by_name = not is_python_metric(metric)
     if request.missing.nan_policy == "omit":
         raise ValueError('nan_policy="omit" needs a metric by name, or a Measure')
+    tables = read_objects(request)
     if by_name:
         measure(metric, **params)  # for its checks
         metric = BY_NAME[metric.lower()].name
-    tables = read_objects(request)
+        params = {key: value for key, value in params.items() if value is not None}
+        if isinstance(w := per_column(params.get("w", ()), "w"), dict):
+            params["w"] = by_position(w, tables[0].names, tables[0].shape[1], "w")
+    elif callable(metric) and "shape" in params:  # SciPy's pdist trips over this keyword
+        metric = functools.partial(metric, shape=params.pop("shape"))
     if request.missing.nan_policy == "raise":
         for rows in tables:
-            numeric = rows._replace(values=as_numbers(rows.values, rows.argument, True))
-            COMPLETE.check(numeric, 'nan_policy="raise"')
+            missing = np.vectorize(is_missing, otypes=[bool])(rows.values)
+            COMPLETE.check(
+                rows._replace(values=np.where(missing, np.nan, 0)), 'nan_policy="raise"'
+            )
     wanted = np.dtype(np.longdouble) if by_name else results.result_dtype(dtype, out)
     if out is not None:
         shape = results.result_shape(tables)
-        results.check_out(out, shape, wanted, request.inputs)
+        results.check_out(
+            out, shape, wanted, [rows.values for rows in tables] + list(request.inputs)
+        )
 
     compute = distance.pdist if len(tables) == 1 else distance.cdist
     values = compute(*(rows.values for rows in tables), metric, **params)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simfuse.engine.expression import Apply, Expr, Repair, Value, as_expr
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair, Value, as_expr
 from simfuse.engine.isa import Op
 
 MAX_EXACT_POWER = 1024
@@ -91,6 +91,16 @@ def within_range(
     The CPU's own flags say whether one did, so ordinary data never pays for `suspect`.
     """
     return Repair(value, None, lambda: Repair(value, suspect(), lambda: as_expr(careful())))
+
+
+def weighted(term: Expr, weights: Floats) -> Expr:
+    """weights * term, even where the term is |x - y| and overflows by itself."""
+    value = term * Constant(weights)
+    if not (isinstance(term, Apply) and term.op == Op.ABSDIFF):
+        return value
+    x, y = term.arguments
+    halved = Apply(Op.ABSDIFF, x * 0.5, y * 0.5) * Constant(weights)
+    return where(term < math.inf, value, halved * 2)
 
 
 def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import itertools
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -52,7 +52,7 @@ class Quantities(NamedTuple):
 
 class Labels(NamedTuple):
     codes: NDArray[np.intp]  # into `labels`; -1 where the cell is missing
-    labels: list[Hashable]
+    labels: list[Any]
     family: str
     is_categorical: bool = False
     is_ordered: bool = False
@@ -112,7 +112,7 @@ def read_array(array: NDArray[Any], where: str) -> Cells:
         rest = (array - whole) / np.timedelta64(1, "s") + gaps
         cells = Quantities(whole.view(np.int64), rest, DATES if kind == "M" else DURATIONS)
     elif kind in "OSUT":
-        return read_objects(np.where(hidden, None, array) if hidden.any() else array, where)
+        return read_objects(np.where(hidden, np.nan, array.astype(object)), where)
     else:
         raise ValueError(f"{where} holds {array.dtype}, which no measure can compare")
     if np.isinf(cells.rest).any():

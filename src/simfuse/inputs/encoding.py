@@ -72,7 +72,7 @@ class Encoder:
             raise self.refuse(cells, where, f"It has {cells.labels[0]!r}, for one.")
         return c.quantities_of(list(map(float, cells.labels)), c.NUMBERS, where).take(
             cells.codes
-        )  # type: ignore[arg-type]
+        )
 
     def numeric(self, columns: Sequence[Cells]) -> list[Floats]:
         encoded = []
@@ -218,7 +218,8 @@ class Encoder:
 
     def interval(self, columns: Sequence[Cells]) -> list[Floats]:
         """Shape (n, 2). A single value is an interval of length 0."""
-        ends, places = [], []
+        ends: list[Cells] = []
+        places: list[Any] = []
         for cells, where in zip(columns, self.wheres, strict=True):
             if (
                 isinstance(cells, Labels) and cells.family == c.OBJECTS
@@ -246,7 +247,8 @@ class Encoder:
 
     def set(self, columns: Sequence[Cells]) -> list[Sets]:
         """A single value is a set of one."""
-        elements, sizes = [], []
+        elements: list[Cells] = []
+        sizes: list[Any] = []
         for cells, where in zip(columns, self.wheres, strict=True):
             if isinstance(cells, Collections):
                 elements.append(c.read_array(cells.elements, where))

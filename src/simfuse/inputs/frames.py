@@ -45,8 +45,14 @@ def frame_column(frame: Any, position: int) -> nw.Series[Any]:
     # A column at a time, because Narwhals' frames refuse repeated names.
     if is_pandas(frame):
         column = frame.iloc[:, position]
+    elif is_arrow(frame):
+        import pyarrow as pa
+
+        column = pa.table([frame.column(position)], [""]).column(
+            0
+        )  # a record batch's is one chunk
     else:
-        column = frame.column(position) if is_arrow(frame) else frame.to_series(position)
+        column = frame.to_series(position)
     return nw.from_native(column, series_only=True)
 
 

@@ -51,7 +51,7 @@ def parse_dates(text: Labels, where: str) -> Quantities | None:
 
 
 def check_not_mixed(text: Labels, where: str) -> None:
-    """A reader makes text of a column of numbers if one cell says "n/a". That is no category."""
+    """A reader makes text of numbers if one cell says "n/a". Those are no categories."""
     for family, form in ((c.NUMBERS, NUMERAL), (c.DATES, ISO_FORMS[c.DATES][0])):
         others = strays(text.labels, form)
         if not others:

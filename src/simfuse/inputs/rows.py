@@ -126,11 +126,12 @@ def object_numbers(array: NDArray[Any], argument: str, casts: bool) -> NDArray[n
 def read_frame(frame: Any, names: Names, argument: str, casts: bool) -> NDArray[Any]:
     if frames.is_pandas(frame):
         # A frame of plain numbers converts at once, and often without a copy.
-        first = frame.iloc[:0].to_numpy() if len(frame) > 200 else frame.to_numpy()
-        if first.dtype.kind in "biuf" and (whole := frame.to_numpy()).dtype.kind in "biuf":
+        kinds = "biufMm" if casts else "biuf"
+        probe = (frame.iloc[:0] if len(frame) > 200 else frame).to_numpy()
+        if probe.dtype.kind in kinds and (whole := frame.to_numpy()).dtype.kind in kinds:
             return as_numbers(whole, argument, casts)
     columns = [
-        column_numbers(frames.frame_column(frame, at), f"Column {name!r} of {argument}", casts)
+        column_numbers(frames.frame_column(frame, at), f"In {argument}, column {name!r}", casts)
         for at, name in enumerate(names)
     ]
     return np.stack(columns).T if columns else np.empty(frame.shape)
@@ -140,6 +141,8 @@ def column_numbers(column: Any, argument: str, casts: bool) -> NDArray[Any]:
     import narwhals as nw
 
     dtype = column.dtype
+    if dtype.is_nested():
+        raise NotNumeric(f"{argument} must hold real numbers, not {dtype}. {USE_GOWER}")
     has_gaps = (dtype.is_integer() or dtype == nw.Boolean) and column.null_count()
     if has_gaps or dtype in (nw.Decimal, nw.Int128, nw.UInt128):
         column = column.cast(nw.Float64)

@@ -62,7 +62,7 @@ def check_type(kind: Any, context: str) -> Any:
 
 
 def read_column(source: Source, position: int, name: Hashable) -> tuple[cells.Cells, str]:
-    where = f"Column {name!r} of {source.argument}"
+    where = f"In {source.argument}, column {name!r}"
     if frames.is_frame(source.table):
         return cells.read_series(frames.frame_column(source.table, position), where), where
     return cells.read_array(source.table[:, position], where), where
@@ -163,13 +163,11 @@ def read_tables(
         ]
         columns, wheres = zip(*found, strict=True)
         if facts["type"] is None:
-            facts["type"] = infer_type(columns, wheres)
-            if warns and any(
-                looks_like_identifier(column, facts["type"]) for column in columns
-            ):
+            kind = facts["type"] = infer_type(columns, wheres)
+            if warns and any(looks_like_identifier(column, kind) for column in columns):
                 warn(
-                    f"Column {name!r} looks like an identifier, which says nothing of how alike "
-                    f'two rows are. Pass types={{{name!r}: "ignore"}}, or declare its type.'
+                    f"The column {name!r} looks like an identifier, which says nothing of "
+                    f'how alike rows are. Pass types={{{name!r}: "ignore"}}, or its type.'
                 )
         if facts["type"] != "ignore":
             for table, encoded in zip(
@@ -185,7 +183,7 @@ def read_tables(
 def read_as_matrices(
     inputs: Sequence[Any], arguments: Sequence[str], learnt: Mapping[str, Any], as_labels: bool
 ) -> tuple[Rows, ...]:
-    """Tables for a measure on numbers: as codes if it only tests equality, else as quantities."""
+    """Tables for a measure on numbers: as codes if it only tests equality, or as values."""
     matrices = []
     for table in read_tables(
         inputs, arguments, "nominal" if as_labels else None, learnt, False

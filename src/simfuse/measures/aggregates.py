@@ -25,6 +25,10 @@ class Aggregation(Step):
     is_extreme: ClassVar[bool] = False  # one attribute decides
     needs_non_negative: ClassVar[bool] = False
 
+    @property
+    def divides_by_weight(self) -> bool:
+        return self.is_mean and not self.is_extreme
+
     def of(self, z: Attributes, limits: Limits) -> Expr:
         raise NotImplementedError
 
@@ -268,7 +272,7 @@ def norm(z: Attributes, p: float, limits: Limits, mean: bool = False) -> Expr:
 
         def term(group: Group) -> Expr:
             value = (
-                group.value if roots is None else group.value * Constant(group.select(roots))
+                group.value if roots is None else fn.weighted(group.value, group.select(roots))
             )
             return fn.power(value / unit, p)
 

@@ -68,7 +68,14 @@ class Columns:
                 return self.overlap
             if self.is_input and self.scope.storage == "bool" and self.is_difference(term):
                 return Counts(self.scope, None).mismatches
-        return Fold(term, count, aggregate, weights, levels, present)
+        plain = Fold(term, count, aggregate, weights, levels, present)
+        if weights is None or levels is not None or getattr(term, "op", None) != Op.ABSDIFF:
+            return plain
+        return fn.within_range(
+            plain,
+            lambda: 1 - (plain < np.inf),
+            lambda: Fold(fn.weighted(term, weights), count, aggregate, present=present),
+        )
 
     def is_difference(self, term: Expr) -> bool:
         return (

@@ -31,11 +31,9 @@ class Composition(Formula):
     w: Any = None
     scale: Any = None
 
-    @property
-    def tests_equality(self) -> bool:  # type: ignore[override]
-        return self.compare.tests_equality
-
-    takes_labels = tests_equality  # type: ignore[assignment]
+    def __post_init__(self) -> None:
+        for flag in ("tests_equality", "takes_labels"):
+            object.__setattr__(self, flag, self.compare.tests_equality)
 
     def steps(self) -> tuple[str, str, str]:
         compare = repr(self.compare)
@@ -53,7 +51,10 @@ class Composition(Formula):
         return resolve_scale(self.scale, scope) if self.compare.uses_scale else None
 
     def score(self, scope: Scope) -> Score:
-        weights, scale = scope.weights(self.w), self.scales(scope)
+        weights, scale = (
+            scope.weights(self.w, self.aggregate.divides_by_weight),
+            self.scales(scope),
+        )
         needs_unit_range = needs_range(self.compare, self.transforms)
         if needs_unit_range and not scope.frozen:
             check_spans(scope, dispersion(stack(scope.tables), "range"), scale, weights)

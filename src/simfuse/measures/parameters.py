@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine.expression import Floats
+from simfuse.inputs.frames import Names, find_column
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,14 +32,18 @@ class Step:
 
 
 def number(value: Any, argument: str) -> float:
-    if isinstance(value, str | bytes | complex) or not hasattr(value, "__float__"):
+    if (
+        isinstance(value, str | bytes | complex)
+        or not hasattr(value, "__float__")
+        or np.ndim(value)
+    ):
         raise TypeError(f"{argument} must be a number, not {value!r}")
     return float(value)
 
 
 def positive(value: Any, argument: str) -> float:
     if not 0 < number(value, argument) < math.inf:
-        raise ValueError(f"{argument} must be finite and greater than 0, not {value}")
+        raise ValueError(f"{argument} must be greater than 0 and finite, not {value}")
     return float(value)
 
 
@@ -53,8 +58,8 @@ def whole_number(value: Any, argument: str, least: int = 1) -> int:
 def floats(values: Any, argument: str) -> Floats:
     """A copy that nothing can change later."""
     try:
-        if np.iscomplexobj(values):
-            raise ValueError("they are complex")
+        if np.iscomplexobj(values) or np.ma.is_masked(values):
+            raise ValueError("some are complex or masked")
         array = np.array(values, np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{argument} must hold real numbers: {error}") from None
@@ -80,6 +85,23 @@ def per_column(values: Any, argument: str, negative_ok: bool = False) -> Any:
 
 class Labelled(dict[Any, float]):
     """A pandas Series: by name if the table's columns have names, else by position."""
+
+
+def by_position(values: Any, names: Names | None, count: int, argument: str) -> Floats:
+    """What `per_column` gave, in a table's order. Columns that a mapping leaves out get 1."""
+    if isinstance(values, Labelled) and not (names and values.keys() & names):
+        values = np.array(list(values.values()))
+    if isinstance(values, dict):
+        array = np.ones(count)
+        for key, value in values.items():
+            array[find_column(key, names, count, argument)] = value
+        return array
+    if values.shape != (count,):
+        raise ValueError(
+            f"{argument} must have one entry for each of the {count} columns, "
+            f"but has shape {values.shape}"
+        )
+    return values
 
 
 def check_similarities(function: Callable[..., Any], step: str) -> Callable[..., Any]:

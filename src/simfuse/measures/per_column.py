@@ -79,7 +79,7 @@ class PerColumn(TableFormula):
     def score(self, scope: Scope) -> Score:
         table = TypedColumns(scope, "A comparison of single values", SCALAR_TYPES)
         by_position, by_type = self.assigned(scope.names, scope.count)
-        weights = scope.weights(self.w)
+        weights = scope.weights(self.w, self.aggregate.divides_by_weight)
         chosen = {
             at: by_position.get(at) or by_type[kind]
             for at, kind in enumerate(table.types)

@@ -67,8 +67,8 @@ def read_transforms(transform: Any, of_similarity: bool) -> tuple[tuple[Transfor
         step = named_step(step, Transform, transforms.NAMED, "transform")
         if step.reverses and of_similarity:
             raise ValueError(
-                f'The transform "{step!r}" turns a distance into a similarity, but what it gets '
-                'is a similarity already. Drop it, or compare with a separation such as "absdiff".'
+                f'The transform "{step!r}" turns a distance into a similarity, but it gets a '
+                'similarity. Drop it, or compare with a separation such as "absdiff".'
             )
         of_similarity |= step.reverses
         chain.append(step)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,8 +14,9 @@ from simfuse.engine.compiler import compile_pairs
 from simfuse.engine.contract import Preparation
 from simfuse.engine.expression import Expr, Floats, Operand
 from simfuse.engine.schedule import Options
-from simfuse.inputs.frames import Names, find_column
-from simfuse.measures.parameters import Labelled
+from simfuse.inputs.frames import Names
+from simfuse.inputs.statistics import power_of_two_near
+from simfuse.measures.parameters import by_position
 
 Learnt = TypeVar("Learnt")
 NAN_POLICIES = ("propagate", "raise", "omit")
@@ -108,24 +109,18 @@ class Scope:
         count = self.count if columns is None else columns
         return Operand(count, read, preparation, weights, spreads_gaps=not self.omit)
 
-    def per_column(self, values: Any, argument: str, default: float = 1.0) -> Floats:
-        """One number for each column, from a sequence or a mapping by name or position."""
-        if isinstance(values, Labelled) and not (self.names and values.keys() & self.names):
-            values = np.array(list(values.values()))
-        if not isinstance(values, Mapping):
-            if values.shape != (self.count,):
-                raise ValueError(
-                    f"{argument} must have one entry for each of the {self.count} columns, "
-                    f"but has shape {values.shape}"
-                )
-            return values
-        array = np.full(self.count, default)
-        for key, value in values.items():
-            array[find_column(key, self.names, self.count, argument)] = value
-        return array
+    def per_column(self, values: Any, argument: str) -> Floats:
+        return by_position(values, self.names, self.count, argument)
 
-    def weights(self, w: Any) -> Floats | None:
-        return None if w is None else self.per_column(w, "w")
+    def weights(self, w: Any, relative: bool = False) -> Floats | None:
+        """`relative`: only their ratios matter, so they are brought near 1, exactly."""
+        if w is None:
+            return None
+        weights = self.per_column(w, "w")
+        heaviest = weights.max(initial=0)
+        if not relative or 2.0**-20 < heaviest < 2.0**20:
+            return weights
+        return weights / (power_of_two_near(heaviest) if heaviest < np.inf else np.nan)
 
 
 def read_values(

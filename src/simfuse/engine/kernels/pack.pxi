@@ -45,8 +45,6 @@ cdef const real* read_cells(
         convert(<const double*>cells, stride, count, buffer)
     elif format == c"f":
         convert(<const float*>cells, stride, count, buffer)
-    elif SIMFUSE_SINGLE:  # integers are always compared in float64
-        pass
     elif format == c"b":
         convert(<const int8_t*>cells, stride, count, buffer)
     elif format == c"B" or format == c"?":

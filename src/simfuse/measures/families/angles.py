@@ -14,7 +14,7 @@ from simfuse.engine.contract import Aggregate, Preparation
 from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair
 from simfuse.engine.isa import Op
 from simfuse.inputs.statistics import largest_magnitudes, power_of_two_near
-from simfuse.measures.columns import Columns
+from simfuse.measures.columns import Columns, input_columns
 from simfuse.measures.formula import (
     Breakdown,
     Formula,
@@ -97,8 +97,7 @@ class Angle(Formula):
         # SciPy's cosine takes a single weight for all columns.
         if self.rows == "plain" and np.shape(self.w) == (1,) and 0 < self.w[0] < np.inf:
             return None
-        weights = scope.weights(self.w)
-        return None if weights is None else weights / power_of_two_near(weights.max(initial=0))
+        return scope.weights(self.w, relative=True)
 
     def on_all(
         self, scope: Scope, weights: Floats | None
@@ -144,10 +143,10 @@ class Angle(Formula):
             x, y = total(cells, ones), total(ones, cells)
             xx, yy, xy = xx - x * x / n, yy - y * y / n, xy - x * y / n
         floor = float(scope.limits.tiny) ** 0.4
-        unreliable = (xx < raw_xx / 64 + floor) + (yy < raw_yy / 64 + floor)
+        unreliable = 1 - (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
 
         def unit_rows() -> UnitRows:
-            columns = Columns(scope, rescaled)
+            columns = input_columns(scope)
             u, v = (
                 unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y)
             )
@@ -165,6 +164,7 @@ def unit_on_shared(
     def greatest(values: Expr) -> Expr:
         return columns.attributes(values, None).fold(aggregate, None, levels)
 
+    cells = cells / Apply(Op.BINADE, greatest(abs(cells)))
     if centred:  # from one of its own cells first, so that a constant row is exactly 0
         cells = cells - greatest(cells)
         cells = cells - columns.attributes(cells, weights).mean()

@@ -36,7 +36,7 @@ class Binary(Formula):
         return "both true", "count", "coefficient of a, b, c, d"
 
     def score(self, scope: Scope) -> Score:
-        weights = scope.weights(self.w)
+        weights = scope.weights(self.w, relative=True)
         counts = Counts(scope, weights)
         agreement, disagreement = self.balance(counts)
         whole = agreement + disagreement
@@ -91,13 +91,13 @@ class Dice(Binary):
             self.w is None and not any(map(BINARY.first_outside, scope.tables))
         ):
             return super().score(scope)
-        columns, weights = input_columns(scope), scope.weights(self.w)
+        columns, weights = input_columns(scope), scope.weights(self.w, relative=True)
         x, y = columns.x, columns.y
         if weights is None:
-            both, differ = x * y, x * (1 - y) + y * (1 - x)
-            agreement = 2 * columns.sum(both, None)
+            differ = x * (1 - y) + y * (1 - x)
+            agreement = 2 * columns.sum(x * y, None)
         else:
-            both, differ = (abs(x) > 0) * (abs(y) > 0), columns.apply(Op.MISMATCH)
+            differ = columns.apply(Op.MISMATCH)
             agreement = 2 * Counts(scope, weights).a
         disagreement = columns.sum(differ, weights)
         whole = agreement + disagreement

@@ -48,7 +48,7 @@ class Gower(TableFormula):
             groups.append(skip_joint_absences(group, columns))
         if self.ordinal != "classic" and (positions := table.of_type("ordinal")):
             groups.append(podani(table, positions, with_ties=self.ordinal == "podani"))
-        attributes = Attributes(groups, scope.weights(self.w), scope.count)
+        attributes = Attributes(groups, scope.weights(self.w, relative=True), scope.count)
         score = compose(attributes, False, MEAN, (COMPLEMENT,), scope)
         return replace(
             score, breakdown=lambda: replace(score.breakdown(), meaning="the distance")

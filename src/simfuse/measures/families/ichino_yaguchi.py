@@ -58,7 +58,7 @@ class IchinoYaguchi(TableFormula):
             groups.append(self.intervals(table, positions))
         groups += [self.sets(table, at) for at in table.of_type("set")]
 
-        attributes = Attributes(groups, scope.weights(self.w), scope.count)
+        attributes = Attributes(groups, scope.weights(self.w, self.normalize), scope.count)
         value, aggregate = None, {1: MEAN, np.inf: MAX}.get(self.p) or power_mean(self.p)
         if not self.normalize and self.p < np.inf:
             value = norm(attributes, self.p, scope.limits)

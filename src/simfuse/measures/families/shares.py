@@ -53,7 +53,7 @@ class Shares(Formula):
         else:
             columns = input_columns(scope)
             x, y = columns.x, columns.y
-        weights, limits = scope.weights(self.w), scope.limits
+        weights, limits = scope.weights(self.w, relative=True), scope.limits
 
         def sums(x: Expr, y: Expr) -> tuple[Expr, Expr, Expr]:
             differ = columns.sum(self.differ(x, y), weights)
