@@ -6,6 +6,7 @@ from typing import Any
 from simfuse import steps
 from simfuse.condensed import condensed_index, pair_index, squareform
 from simfuse.config import show_config
+from simfuse.inputs.rank_coding import _open_rank_coding as _open_rank_coding
 from simfuse.measures.catalog import catalog
 from simfuse.measures.entry import Entry
 from simfuse.measures.explanation import Explanation, Weights
@@ -35,6 +36,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("distance",):  # on first use, because it imports SciPy
+    if name in ("distance", "lla"):  # on first use, to keep the import quick
         return importlib.import_module(f"simfuse.{name}")
     raise AttributeError(f"module 'simfuse' has no attribute {name!r}")

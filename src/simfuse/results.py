@@ -49,10 +49,14 @@ def result_shape(tables: Sequence[Any]) -> tuple[int, ...]:
     return (n * (n - 1) // 2,) if len(tables) == 1 else (n, tables[1].shape[0])
 
 
+def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    return np.empty(shape, dtype)
+
+
 def destination(
     out: Any, tables: Sequence[Any], dtype: np.dtype[Any], inputs: Sequence[Any]
 ) -> NDArray[Any]:
     shape = result_shape(tables)
     if out is None:
-        return np.empty(shape, dtype)
+        return allocate(shape, dtype)
     return check_out(out, shape, dtype, [*inputs, *(table.values for table in tables)])

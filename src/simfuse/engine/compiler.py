@@ -23,12 +23,14 @@ from simfuse.engine.expression import (
     Fold,
     Operand,
     Repair,
+    Tabulated,
     Value,
 )
 from simfuse.engine.isa import Op
 
 # Rough nanoseconds per vector, to size blocks of work and to decide on threads.
 MAP_COST, FOLD_COST, STORE_COST, PACK_COST, CALL_COST = 0.3, 0.2, 2.0, 1.0, 50.0
+TABLE_COST = 8.0
 SLOW_OPERATIONS = {Op.DIVIDE: 2, Op.RELATIVE_DIFF: 2, Op.SQRT: 2, Op.LOG: 4, Op.EXP: 4}
 
 # Up to how many attributes, a tile of (rows, columns). Narrow data is bound by writing the
@@ -126,6 +128,10 @@ class Compiler:
     def lower_one(self, node: Expr) -> int:
         if isinstance(node, Apply):
             arguments = [self.lowered[argument] for argument in node.arguments]
+            if isinstance(node, Tabulated):
+                step = Step(Kind.TABLE, node.shape, node.op, arguments, count=node.count)
+                step.tables = [node.table]
+                return self.add(step, TABLE_COST)
             if callable(node.op):
                 return self.add(
                     Step(Kind.CALL, arguments=arguments, function=node.op), CALL_COST
@@ -169,7 +175,7 @@ class Compiler:
     def fused_fold(self, fold: Fold) -> int | None:
         """The register-tiled loop, if the kernels have one for this term and aggregate."""
         term, omit = fold.term, fold.present is not None
-        if not isinstance(term, Apply) or callable(term.op):
+        if type(term) is not Apply or callable(term.op):
             return None
         if not self.kernels.is_fused(term.op, fold.aggregate, omit):
             return None
@@ -291,7 +297,7 @@ def fits_single(program: Program) -> bool:
         if step.value and math.isfinite(step.value) and not 1e-38 < abs(step.value) < 1e38:
             return False
         for table in step.tables:
-            if table is not None:
+            if table is not None and step.kind != Kind.TABLE:
                 sizes = np.abs(table[np.isfinite(table) & (table != 0)])
                 if sizes.size and not 1e-15 < sizes.min() <= sizes.max() < 1e15:
                     return False
@@ -324,7 +330,9 @@ def allocate(steps: list[Step], result: int) -> list[int]:
         elif step.kind not in (Kind.LOOP, Kind.EMIT):
             for value in live.copy():
                 # A map may write over an argument only if both have the same layout.
-                in_place = step.kind == Kind.MAP and steps[value].shape == step.shape
+                in_place = (
+                    step.kind in (Kind.MAP, Kind.TABLE) and steps[value].shape == step.shape
+                )
                 if last_use[value] < number + in_place:
                     live.remove(value)
                     free.append(registers[value])

@@ -37,6 +37,7 @@ cpdef enum Kind:
     CONSTANT
     CELL
     MAP
+    TABLE
     FOLD
     LOOP
     REPAIR
@@ -73,7 +74,8 @@ cdef struct Instruction:
     int operands[2]
     int aggregate
     bint omit
-    Py_ssize_t count  # CELL: the line, or -1 for the loop's; FOLD, LOOP: attributes
+    # CELL: the line, or -1 for the loop's. FOLD, LOOP: attributes. TABLE: entries.
+    Py_ssize_t count
     Py_ssize_t span  # LOOP: instructions in its body; FOLD: weights per outer attribute
     double value
     const void* tables[3]

@@ -124,6 +124,17 @@ class Apply(Expr):
             self.varies |= argument.varies
 
 
+class Tabulated(Apply):
+    """One of the operations that read a table of `count` entries."""
+
+    __slots__ = ("count", "table")
+    op: int
+
+    def __init__(self, op: int, table: Floats, count: int, *arguments: Expr) -> None:
+        super().__init__(op, *arguments)
+        self.table, self.count = table, count
+
+
 class Fold(Expr):
     """Aggregates `term` over `count` attributes, or over those where `present` is 1.
 

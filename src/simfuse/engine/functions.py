@@ -8,10 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair, Value, as_expr
-from simfuse.engine.isa import Op
+from simfuse.engine.expression import (
+    Apply,
+    Constant,
+    Expr,
+    Floats,
+    Repair,
+    Tabulated,
+    Value,
+    as_expr,
+)
+from simfuse.engine.isa import Op, TableOp
 
 MAX_EXACT_POWER = 1024
+RANGE_BLOCK = 16  # as in tables.pxi
 
 
 def where(condition: Expr, yes: Value, no: Value) -> Expr:
@@ -103,12 +113,27 @@ def weighted(term: Expr, weights: Floats) -> Expr:
     return where(term < math.inf, value, halved * 2)
 
 
-def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
-    """Horner's rule; the constant term comes first."""
-    value = as_expr(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        value = Apply(Op.MULTIPLY_ADD, value, x, coefficient)
-    return value
+def polynomial(x: Expr, coefficients: Sequence[float] | Floats) -> Expr:
+    """The constant term comes first."""
+    return Tabulated(TableOp.POLYNOMIAL, np.array(coefficients), len(coefficients), x)
+
+
+def lookup(table: Floats, index: Expr) -> Expr:
+    return Tabulated(TableOp.LOOKUP, table, len(table), index)
+
+
+def range_min(values: Floats, x: Expr, y: Expr) -> Expr:
+    """The least of values[min(x, y) : max(x, y)], for x != y, in O(1) from O(n) numbers."""
+    blocks = np.full((len(values) // RANGE_BLOCK + 1, RANGE_BLOCK), np.inf)
+    blocks.flat[: len(values)] = values
+    to_end = np.minimum.accumulate(blocks[:, ::-1], axis=1)[:, ::-1]
+    spans = [to_end[:, 0]]
+    for level in range(len(blocks).bit_length() - 1):
+        spans.append(np.minimum(spans[-1], np.roll(spans[-1], -(2**level))))
+    table = np.concatenate(
+        [blocks, to_end, np.minimum.accumulate(blocks, axis=1), *spans], None
+    )
+    return Tabulated(TableOp.RANGE_MIN, table, blocks.size, x, y)
 
 
 def one_minus_exp(t: Expr) -> Expr:

@@ -20,4 +20,4 @@ def kernels(single: bool = False) -> Any:
     return importlib.import_module(f"simfuse.engine.kernels.{name}_float{32 if single else 64}")
 
 
-Op = kernels().Op
+Op, TableOp = kernels().Op, kernels().TableOp

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from simfuse.engine.driver import Job, Worker
+from simfuse.engine.progress import progress_bar
 from simfuse.engine.threads import count_workers, run_tasks
 
 # In nanoseconds, by the compiler's estimate.
@@ -25,15 +26,22 @@ class Block(NamedTuple):
     stop: int
 
 
-def count_pairs(job: Job, top: int, bottom: int) -> int:
-    pairs = (bottom - top) * job.n_right
-    return pairs - (bottom * (bottom + 1) - top * (top + 1)) // 2 if job.triangle else pairs
+def pairs_in(job: Job, block: tuple[int, int, int, int]) -> int:
+    top, bottom, start, stop = block
+    if not job.triangle:
+        return (bottom - top) * (stop - start)
+
+    def before(column: int) -> int:
+        rows = max(min(bottom, column) - top, 0)
+        return rows * (column - top) - rows * (rows + 1) // 2
+
+    return before(stop) - before(start)
 
 
 def cut(job: Job, top: int, bottom: int, shares: int) -> Iterator[Block]:
     """Blocks in the order of the result. They shrink, so that threads finish together."""
     cost = job.program.pair_cost + job.program.row_cost / min(job.n_left, job.n_right, 64)
-    remaining = count_pairs(job, top, bottom)
+    remaining = pairs_in(job, (top, bottom, 0, job.n_right))
 
     def next_size() -> int:
         return int(min(max(remaining * cost / shares, SHORTEST_BLOCK), LONGEST_BLOCK) / cost)
@@ -74,7 +82,7 @@ def run(
 ) -> None:
     """Evaluates every pair. `collect` gets what the sink found in each block."""
     program, n_left, n_right = job.program, job.n_left, job.n_right
-    pairs = count_pairs(job, 0, n_left)
+    pairs = n_left * (n_left - 1) // 2 if job.triangle else n_left * n_right
     if pairs == 0:
         return
     duration = pairs * program.pair_cost + (n_left + n_right) * program.row_cost
@@ -84,7 +92,7 @@ def run(
         threads = min(count_workers(options.workers), int(duration / WORTH_A_THREAD))
     if n_left > 2 * job.tile_rows or (job.triangle and program.row_cost > 20):
         pack_right_side(job, threads)
-    if duration < SHORTEST_BLOCK and collect is None:
+    if duration < SHORTEST_BLOCK and collect is None and not options.progress:
         Worker(job).run(0, n_left, 0, n_right)
         return
 
@@ -95,9 +103,12 @@ def run(
             found = worker.run(*block)
             if collect is not None:
                 collect(block, found)
+            if options.progress:
+                advance(pairs_in(job, block))
 
         return perform
 
     # Sums over blocks must not depend on the number of threads, so nor may their blocks.
     shares = 16 if job.channels else 2 * threads - 1
-    run_tasks(cut(job, 0, n_left, shares), start_worker, threads)
+    with progress_bar(pairs, options.progress, "learning" if job.channels else "") as advance:
+        run_tasks(cut(job, 0, n_left, shares), start_worker, threads)

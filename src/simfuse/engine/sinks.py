@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simfuse.engine.compiler import compile_pairs
 from simfuse.engine.driver import Job, Program
-from simfuse.engine.expression import Floats
+from simfuse.engine.expression import Expr, Floats, Operand
 from simfuse.engine.schedule import Block, Options, run
 
 FEW_ROWS = 24
@@ -42,6 +44,15 @@ def store(
     return (
         min((at for at in places.values() if at is not None), default=None) if places else None
     )
+
+
+def map_values(
+    function: Callable[[Expr], Expr], values: NDArray[Any], out: Floats, options: Options
+) -> None:
+    """out = function(values), for two vectors that are the same or do not overlap."""
+    _, value = Operand(1, lambda rows: rows).cells(0)
+    program = compile_pairs(function(value), single=False)
+    store(program, np.zeros((1, 1)), values[:, None], out, options)
 
 
 class Moments(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from simfuse.inputs.rows import chunks
 DISPERSIONS = ("range", "std", "iqr")
 
 
-def power_of_two_near(values: Floats) -> Floats:
+def power_of_two_near(values: Any) -> Any:
     """Dividing by these is exact, and brings finite values into [1, 2)."""
     return np.ldexp(1.0, np.frexp(values)[1] - 1)
 

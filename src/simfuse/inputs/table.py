@@ -11,6 +11,7 @@ from simfuse.inputs import cells, frames
 from simfuse.inputs.encoding import Encoder, Sets
 from simfuse.inputs.frames import Names, find_column
 from simfuse.inputs.inference import infer_type, looks_like_identifier
+from simfuse.inputs.rank_coding import RankCoding
 from simfuse.inputs.rows import USE_GOWER, NotNumeric, Rows
 from simfuse.inputs.selection import Source
 from simfuse.messages import unknown, warn
@@ -56,7 +57,7 @@ def check_types(types: Any) -> Any:
 
 
 def check_type(kind: Any, context: str) -> Any:
-    if not isinstance(kind, str) or kind not in TYPES:
+    if not isinstance(kind, RankCoding) and (not isinstance(kind, str) or kind not in TYPES):
         raise unknown(f"type{context}:", str(kind), TYPES)
     return kind
 

@@ -153,7 +153,7 @@ def explain(
         contribution = spread_out(total, shares, weight)
     blame = contribution
     if breakdown.of_closenesses:
-        blame = (shares if aggregate.is_extreme else weight) * (1 - known)
+        blame = (shares if aggregate.is_extreme else weight) * np.maximum(1 - known, 0)
 
     if not breakdown.parts:
         numbers = (comparison, weight, contribution, total, breakdown.meaning)

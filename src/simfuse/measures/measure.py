@@ -333,6 +333,11 @@ def measure(name: str, **params: Any) -> Measure:
     return object.__new__(Measure)._set(formula, ("catalog", formula.arguments))
 
 
+def from_formula(formula: Formula) -> Measure:
+    """For one call inside the package. It cannot be stored."""
+    return object.__new__(Measure)._set(formula, ("", {}))
+
+
 def _open_measure(version: int, *content: Any) -> Measure:
     """What a pickle calls. Its public name, `simfuse._open_measure`, must never change."""
     if version != plain.FORMAT:

@@ -29,6 +29,9 @@ class Missing(NamedTuple):
     min_overlap: int = 1
 
 
+OMIT = Missing("omit")
+
+
 @dataclass(slots=True)
 class Session:
     """One call's tables. It drops them once the formula stands, since formulas are kept."""

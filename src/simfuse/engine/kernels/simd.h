@@ -84,6 +84,20 @@ PRIMITIVE void store_single(float *p, vec v) {
     memcpy(p, &rounded, sizeof rounded);
 }
 
+typedef int32_t indices __attribute__((vector_size(LANES * 4)));
+
+PRIMITIVE vec gather(const real *table, vec places) {
+    indices at = __builtin_convertvector(places, indices);
+#if defined(__AVX512F__) && !SIMFUSE_SINGLE
+    return _mm512_i32gather_pd((__m256i)at, table, 8);
+#elif defined(__AVX2__) && !SIMFUSE_SINGLE
+    return _mm256_i32gather_pd(table, (__m128i)at, 8);
+#else
+    for (int lane = 0; lane < LANES; lane++) places[lane] = table[at[lane]];
+    return places;
+#endif
+}
+
 #define ZIP_2(n) n, n + LANES
 #define ZIP_4(n) ZIP_2(n), ZIP_2(n + 1)
 #define ZIP_8(n) ZIP_4(n), ZIP_4(n + 2)
@@ -266,6 +280,8 @@ PRIMITIVE vec times_two_to(vec x, vec n) {
 /* Bits: 64 to a lane, so only the float64 kernels use them. */
 
 PRIMITIVE int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+
+PRIMITIVE int highest_bit(unsigned bits) { return 31 - __builtin_clz(bits); }
 
 /* One bit for each of 64 bytes that is not 0. */
 PRIMITIVE uint64_t nonzero_bytes(const char *bytes) {

@@ -19,6 +19,7 @@ cdef extern from "simd.h" nogil:
     vec load(const real* p)
     void store(real* p, vec v)
     void store_single(float* p, vec v)
+    vec gather(const real* table, vec places)
     void prefetch(const void* p)
     void transpose(vec* block)
 
@@ -31,6 +32,7 @@ cdef extern from "simd.h" nogil:
     vec add_where(mask m, vec total, vec x)
     unsigned lane_bits(mask m)
     int lowest_bit(unsigned bits)
+    int highest_bit(unsigned bits)
 
     vec vabs(vec x)
     vec vsqrt(vec x)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import partial
 
 from simfuse.inputs.domains import Domain
-from simfuse.measures.entry import METRIC, Entry
+from simfuse.measures.entry import METRIC, SYMMETRIC, Entry
 from simfuse.measures.families.gower import Gower
 from simfuse.measures.families.ichino_yaguchi import IchinoYaguchi
+from simfuse.measures.families.lla import LLA
 
 entry = partial(Entry, bound=1, omits=True)
 
@@ -29,5 +30,14 @@ ENTRIES = [
         domain=Domain("tables of numbers, categories, intervals and sets"),
         source="Ichino and Yaguchi 1994",
         parameters=("types", "w", "gamma", "p", "normalize"),
+    ),
+    entry(
+        "lla",
+        "s = Phi(z), z = the reduced sum of each column's reduced score",
+        LLA(),
+        SYMMETRIC,
+        domain=Domain("tables of numbers, categories, preorders and taxonomies"),
+        source="Lerman; R LLAhclust",
+        parameters=("types", "w"),
     ),
 ]

@@ -1,0 +1,69 @@
+# Operations that read a table. Indices come from data, so they are clamped to it.
+
+cpdef enum TableOp:
+    POLYNOMIAL = 64  # of x; the constant term comes first
+    LOOKUP  # table[x]
+    RANGE_MIN  # the least of values[min(x, y):max(x, y)]: see `functions.range_min`
+
+cdef enum:
+    RANGE_BLOCK = 16
+
+
+cdef inline vec as_index(vec x, Py_ssize_t last) noexcept nogil:
+    return vmin(vmax(x, splat(0)), splat(last))
+
+
+cdef inline real range_min(
+    const real* values, size_t count, size_t low, size_t high
+) noexcept nogil:
+    """Of values[low..high]. Three more arrays follow them, and answer in O(1)."""
+    cdef const real* to_block_end = values + count
+    cdef const real* from_block_start = values + 2 * count
+    cdef size_t first = low // RANGE_BLOCK + 1, last = high // RANGE_BLOCK, k
+    cdef real least = values[low]
+    if first > last:
+        for k in range(low, high + 1):
+            least = min(least, values[k])
+        return least
+    least = min(to_block_end[low], from_block_start[high])
+    if first == last:
+        return least
+    # Row r of the third holds the minima of 2^r blocks.
+    cdef int r = highest_bit(last - first)
+    cdef const real* spans = values + 3 * count + r * (count // RANGE_BLOCK)
+    return min(least, min(spans[first], spans[last - (1 << r)]))
+
+
+cdef inline vec range_minima(
+    const real* table, Py_ssize_t count, vec x, vec y
+) noexcept nogil:
+    cdef real low[LANES]
+    cdef real high[LANES]
+    cdef int lane
+    x, y = as_index(x, count - 1), as_index(y, count - 1)
+    store(low, vmin(x, y))
+    store(high, vmax(vmin(x, y), vmax(x, y) - splat(1)))
+    for lane in range(LANES):
+        low[lane] = range_min(table, count, <Py_ssize_t>low[lane], <Py_ssize_t>high[lane])
+    return load(low)
+
+
+cdef void map_table(Workspace* work, const Instruction* step) noexcept nogil:
+    cdef MapTask task = map_task(work, step)
+    cdef const real* table = <const real*>step.tables[0]
+    cdef View x = task.arguments[0], y = task.arguments[1]
+    cdef Py_ssize_t r, c, k, count = step.count
+    cdef vec value, result
+    for r in range(task.rows):
+        for c in range(task.vectors):
+            value = load(x.data + r * x.row_step + c * x.vector_step)
+            if step.op == POLYNOMIAL:
+                result = splat(table[count - 1])
+                for k in range(2, count + 1):
+                    result = vfma(result, value, splat(table[count - k]))
+            elif step.op == LOOKUP:
+                result = gather(table, as_index(value, count - 1))
+            else:
+                result = load(y.data + r * y.row_step + c * y.vector_step)
+                result = range_minima(table, count, value, result)
+            store(task.target.data + r * task.target.row_step + c * LANES, result)

@@ -1,0 +1,61 @@
+"""The normal distribution's tails as expressions, with all their digits however far out."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine.expression import Expr, Floats
+
+PIVOT, DEGREE = 5.0, 23
+FARTHEST = 1e50
+
+
+@functools.cache
+def coefficients() -> Floats:
+    """Of (1 + a) Phi(-a) e^(a^2 / 2), which is smooth in t = (a - PIVOT) / (a + PIVOT)."""
+    from numpy.polynomial import chebyshev
+    from scipy.special import erfcx
+
+    def smooth(t: Any) -> Any:
+        a = PIVOT * (1 + t) / (1 - t)
+        return (1 + a) * erfcx(a / math.sqrt(2)) / 2
+
+    return np.asarray(
+        chebyshev.cheb2poly(chebyshev.chebinterpolate(smooth, DEGREE)), np.float64
+    )
+
+
+def scaled_tail(z: Expr) -> tuple[Expr, Expr]:
+    """Phi(-|z|) = first * e^second."""
+    a = fn.at_most(abs(z), FARTHEST)
+    return fn.polynomial((a - PIVOT) / (a + PIVOT), coefficients()) / (1 + a), a * a * -0.5
+
+
+def tail(z: Expr) -> Expr:
+    """Phi(-|z|)."""
+    factor, exponent = scaled_tail(z)
+    return factor * fn.exp(exponent)
+
+
+def log_tail(z: Expr) -> Expr:
+    factor, exponent = scaled_tail(z)
+    return fn.log(factor) + exponent
+
+
+def cdf(z: Expr) -> Expr:
+    small = tail(z)
+    return fn.where(z > 0, 1 - small, small)
+
+
+def log_minus_log_cdf(z: Expr) -> Expr:
+    """log(-log Phi(z)), even where Phi(z) rounds to 0 or 1."""
+    logarithm = log_tail(z)
+    # -log(1 - q) = q (1 + q / 2 + ...), so the floor on q only has to keep q above 0.
+    q = fn.exp(fn.at_least(logarithm, -40))
+    above = z > 0
+    return fn.log(fn.where(above, fn.log1p(-q) / -q, -logarithm)) + above * logarithm

@@ -1,0 +1,108 @@
+"""How well each level of a tree fits the similarities."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.condensed import row_start
+from simfuse.engine.expression import Floats
+from simfuse.engine.progress import progress_bar
+from simfuse.inputs.trees import read_tree
+from simfuse.lla.counting import sum_by_merge
+from simfuse.lla.hierarchy import read_scores
+
+PAIRS_PER_STEP = 1 << 21
+
+
+class LevelStatistics(NamedTuple):
+    """The result of `level_statistics`.
+
+    Attributes
+    ----------
+    clusters : ndarray
+        The levels, by their number of clusters: n, n - 1, ..., 2.
+    global_statistic : ndarray
+        The sum of z within clusters, in sds of that sum under random relabelling. NaN
+        where that sd is 0, as it is for n clusters.
+    local_statistic : ndarray
+        How much the level's last merge raised it.
+    significant : ndarray
+        The numbers of clusters at which the local statistic peaks, the finest first.
+
+    Examples
+    --------
+    >>> z = sf.lla.similarity([[0], [1], [10], [11], [30]])
+    >>> sf.lla.level_statistics(sf.lla.linkage(z), z).clusters
+    array([5, 4, 3, 2])
+    """
+
+    clusters: NDArray[np.intp]
+    global_statistic: Floats
+    local_statistic: Floats
+    significant: NDArray[np.intp]
+
+
+def level_statistics(
+    Z: Any, z: Any, *, checks: bool = True, progress: bool = False
+) -> LevelStatistics:
+    """Lerman's global and local statistics for every level of a tree, in O(n^2).
+
+    Parameters
+    ----------
+    Z : array_like, shape (n - 1, 4)
+        A linkage matrix on at least 4 objects. Its levels follow its rows.
+    z : array_like
+        The condensed similarities, as from `similarity` or `association`.
+    checks, progress
+        As in `linkage`.
+
+    Examples
+    --------
+    >>> z = sf.lla.similarity([[0], [1], [2], [10], [11], [12], [30], [32]])
+    >>> sf.lla.level_statistics(sf.lla.linkage(z), z).significant
+    array([6, 2])
+    """
+    tree, (z, n) = read_tree(Z, "Z"), read_scores(z, checks)
+    if n != len(tree.leaves):
+        raise ValueError(f"Z has {len(tree.leaves)} leaves, but z is for {n} objects")
+    if n < 4:
+        raise ValueError(f"Level statistics need at least 4 objects, not {n}")
+    mean = float(z.mean(dtype=np.float64))
+    if not math.isfinite(mean):
+        raise ValueError("z must be finite")
+
+    by_merge, by_row, squares = np.zeros(n - 1), np.zeros(n), 0.0
+    places, rows = np.argsort(tree.leaves), PAIRS_PER_STEP // n + 1
+    with progress_bar(len(z), progress) as advance:
+        for top in range(0, n, rows):
+            bottom = min(top + rows, n)
+            part = np.ascontiguousarray(z[row_start(n, top) : row_start(n, bottom)], np.float64)
+            squares += sum_by_merge(
+                part, top, bottom, mean, places, tree.joins, by_merge, by_row
+            )
+            advance(len(part))
+
+    def over_clusters(term: Floats) -> Floats:
+        return np.append(0, (term[n:] - term[tree.children].sum(axis=1)).cumsum()[:-1])
+
+    sizes = tree.sizes.astype(float)
+    B, B2 = over_clusters(sizes * (sizes - 1)), over_clusters(sizes * (sizes - 1) ** 2)
+    A2, A3 = by_row @ by_row, 2 * squares
+    N2, N3, N4 = (float(math.perm(n, k)) for k in (2, 3, 4))
+    first = 2 * A3 * B / N2
+    variance = (
+        first
+        + 4 * (A2 - A3) * (B2 - B) / N3
+        + (2 * A3 - 4 * A2) * (B * B - 4 * B2 + 2 * B) / N4
+    )
+    within = 2 * np.append(0, by_merge.cumsum()[:-1])
+    statistic = within / np.sqrt(np.where(variance > 1e-13 * first, variance, np.nan))
+    local = np.diff(statistic, prepend=np.nan)
+    around = np.pad(np.nan_to_num(local, nan=-np.inf), 1, constant_values=-np.inf)
+    clusters = np.arange(n, 1, -1)
+    peaks = (local > around[:-2]) & (local >= around[2:])
+    return LevelStatistics(clusters, statistic, local, clusters[peaks])

@@ -1,0 +1,151 @@
+"""The similarity of objects, in one table or in one for each date."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from simfuse.engine.expression import Floats
+from simfuse.inputs import frames
+from simfuse.inputs.cells import Labels, Quantities
+from simfuse.inputs.encoding import distinct_values
+from simfuse.inputs.selection import Source
+from simfuse.inputs.table import Table, check_types, read_column, read_tables
+from simfuse.measures.families.lla import LLA
+from simfuse.measures.formula import Request
+from simfuse.measures.measure import from_formula
+from simfuse.measures.parameters import by_position
+from simfuse.measures.recipes import read_weights
+from simfuse.measures.scope import OMIT, Scope
+from simfuse.pairwise import all_pairs
+
+
+def similarity(
+    table: Any,
+    types: Any = None,
+    *,
+    w: Any = None,
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> NDArray[Any]:
+    """How much more alike each pair of rows is than chance would have it, as a z-score.
+
+    Each column's score for a pair is reduced by its mean and sd over all pairs, the
+    columns are added, and the sum is reduced again. ``psim(table, "lla")`` is Phi(z).
+
+    Parameters
+    ----------
+    table : data frame or array_like, or a list of them
+        A missing cell contributes 0, its expected value. A list holds the same objects
+        in the same order at several dates: its tables are set side by side.
+    types : type, or mapping from column to type, optional
+        "numeric", "nominal", "binary", "ordinal", a `Preorder`, a `Taxonomy` or "ignore".
+        Others are inferred. Ordinal integer codes keep their gaps.
+    w : array_like or mapping, optional
+        A weight for each column, of each table if there are several.
+    out, dtype, workers, progress
+        As in `simfuse.pdist`.
+
+    Returns
+    -------
+    ndarray, shape (n * (n - 1) / 2,)
+        Condensed, with mean 0 and sd 1. Greater is more alike.
+
+    Examples
+    --------
+    >>> sf.lla.similarity([[0], [1], [10]]).round(4)
+    array([ 1.3909, -0.9169, -0.474 ])
+    """
+    is_dated = isinstance(table, list | tuple) and any(
+        frames.is_frame(item) or getattr(item, "ndim", 0) == 2 for item in table[:1]
+    )
+    formula = (SideBySide if is_dated else LLA)(check_types(types), read_weights(w), True)
+    request = Request((table,), ("table",), OMIT)
+    return all_pairs(request, from_formula(formula), {}, out, dtype, workers, progress)
+
+
+@dataclass(frozen=True)
+class SideBySide(LLA):
+    """Each column at each date has its own mean and variance."""
+
+    def read(self, request: Request, learnt: dict[str, Any]) -> tuple[Any, ...]:
+        inputs = request.inputs[0]
+        arguments = [f"table[{date}]" for date in range(len(inputs))]
+        tables = [
+            read_tables([X], [argument], self.types, {})[0]
+            for X, argument in zip(inputs, arguments, strict=True)
+        ]
+        check_rows_line_up(list(map(Source.of, inputs, arguments)), tables)
+        values, schema = [], []
+        for table in tables:
+            order = (
+                frames.column_order(table.names, tables[0].names, arguments)
+                if self.is_listed
+                else None
+            )
+            weights = (
+                np.ones(table.shape[1])
+                if self.w is None
+                else by_position(self.w, table.names, table.shape[1], "w")
+            )
+            weights = weights if order is None else weights[order]
+            values += table.values
+            schema += [
+                facts | {"weight": w} for facts, w in zip(table.schema, weights, strict=True)
+            ]
+        names = tuple(frames.label(t.names, at) for t in tables for at in range(t.shape[1]))
+        return (Table(values, (tables[0].shape[0], len(values)), names, "table", schema),)
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the weights go by position, which is then the first table's."""
+        return self.w is not None and not isinstance(self.w, Mapping)
+
+    def column_weights(self, scope: Scope) -> Floats:
+        return np.array([facts["weight"] for facts in scope.tables[0].schema])
+
+
+def check_rows_line_up(sources: Sequence[Source], tables: Sequence[Table]) -> None:
+    first = sources[0]
+    for source, table in zip(sources[1:], tables[1:], strict=True):
+        problem = None
+        if table.shape[0] != tables[0].shape[0]:
+            problem = f"they have {tables[0].shape[0]} and {table.shape[0]} rows"
+        elif (
+            frames.is_pandas(first.table)
+            and frames.is_pandas(source.table)
+            and not first.table.index.equals(source.table.index)
+        ):
+            problem = "their indexes differ"
+        for at, facts in enumerate(tables[0].schema):
+            name = frames.label(first.names, at)
+            if not problem and facts["type"] == "ignore" and name in (source.names or ()):
+                assert source.names is not None
+                ours, theirs = labels_in(first, at), labels_in(source, source.names.index(name))
+                if ours != theirs and len(set(ours)) == len(ours) and set(ours) & set(theirs):
+                    problem = f"the identifiers in column {name!r} differ"
+        if problem:
+            raise ValueError(
+                f"The rows of {first.argument} and {source.argument} do not line up: {problem}"
+            )
+
+
+def labels_in(source: Source, position: int) -> list[Any]:
+    """The cells of a column that could name the rows: text or whole numbers."""
+    try:
+        cells = read_column(source, position, position)[0]
+    except ValueError:  # an ignored column may hold anything
+        return []
+    if isinstance(cells, Quantities) and cells.whole is not None and cells.family == "numbers":
+        cells = distinct_values(cells)
+    return (
+        [(*cells.labels, None)[code] for code in cells.codes]
+        if isinstance(cells, Labels)
+        else []
+    )
