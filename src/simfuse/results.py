@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,10 +53,15 @@ def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.empty(shape, dtype)
 
 
+def arrays_of(tables: Sequence[Any]) -> Iterator[Any]:
+    for table in tables:
+        yield from arrays_of(table.parts) if hasattr(table, "parts") else [table.values]
+
+
 def destination(
     out: Any, tables: Sequence[Any], dtype: np.dtype[Any], inputs: Sequence[Any]
 ) -> NDArray[Any]:
     shape = result_shape(tables)
     if out is None:
         return allocate(shape, dtype)
-    return check_out(out, shape, dtype, [*inputs, *(table.values for table in tables)])
+    return check_out(out, shape, dtype, [*inputs, *arrays_of(tables)])

@@ -17,6 +17,7 @@ from plain_catalog import (
     with_gaps,
 )
 from plain_steps import assert_close
+from scipy.spatial import distance
 
 import simfuse as sf
 
@@ -133,4 +134,12 @@ def test_rows_that_share_no_weight_are_nan():
     X = [[1, np.nan], [0, 1]]
     names = [name for name in WEIGHTED if name not in REFUSE_OMIT]
     found = {name: sf.pdist(X, name, w=[0, 1], nan_policy="omit")[0] for name in names}
-    assert {name: d for name, d in found.items() if not np.isnan(d)} == {}
+    # SciPy's names keep SciPy's value on the shared column, whose weight is 0.
+    with np.errstate(all="ignore"):
+        expected = {
+            name: distance.pdist([[1], [0]], name, w=[0])[0]
+            if CATALOG[name].in_scipy
+            else np.nan
+            for name in names
+        }
+    np.testing.assert_equal(found, expected)

@@ -73,10 +73,11 @@ def compile_pairs(expression: Expr, single: bool) -> Program:
     return compiler.finish(0)
 
 
-def compile_attributes(term: Expr, count: int) -> Program:
+def compile_attributes(term: Expr, count: int, spreads_gaps: bool) -> Program:
     """A program that hands the sink `term` for each pair, one attribute after another."""
     compiler = Compiler(single=False)
     compiler.loop(term, count, lambda value: compiler.emit(compiler.per_pair(value)))
+    compiler.steps[-1].omit = not spreads_gaps
     return compiler.finish(0)
 
 
@@ -132,6 +133,11 @@ class Compiler:
                 step = Step(Kind.TABLE, node.shape, node.op, arguments, count=node.count)
                 step.tables = [node.table]
                 return self.add(step, TABLE_COST)
+            if callable(node.op) and compares_cells(node):
+                operand = self.operand(node.arguments[0].operand)  # type: ignore[attr-defined]
+                step = Step(Kind.CALL, arguments=arguments, function=node.op, count=1)
+                step.operands = (operand, operand)
+                return self.add(step, CALL_COST)
             if callable(node.op):
                 return self.add(
                     Step(Kind.CALL, arguments=arguments, function=node.op), CALL_COST
@@ -179,11 +185,11 @@ class Compiler:
             return None
         if not self.kernels.is_fused(term.op, fold.aggregate, omit):
             return None
+        if not compares_cells(term):
+            return None
+        x: Any
+        y: Any
         x, y, *rest = term.arguments
-        if not (isinstance(x, Cell) and isinstance(y, Cell) and x.varies and y.varies):
-            return None
-        if (x.shape, y.shape) != (Shape.BY_ROW, Shape.BY_COLUMN):
-            return None
         parameters = None
         if rest:
             if not isinstance(rest[0], Constant):
@@ -254,6 +260,12 @@ class Compiler:
             tile,
             (self.cost / lanes, PACK_COST * sum(o.columns + 8 for o in self.operands) / 4),
         )
+
+
+def compares_cells(term: Apply) -> bool:
+    """Whether its first two arguments are the left and the right cell of a fold's attribute."""
+    cells = [a.shape for a in term.arguments[:2] if isinstance(a, Cell) and a.varies]
+    return cells == [Shape.BY_ROW, Shape.BY_COLUMN]
 
 
 def as_threshold(suspect: Expr) -> tuple[Expr, float]:

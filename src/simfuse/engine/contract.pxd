@@ -75,6 +75,7 @@ cdef struct Instruction:
     int aggregate
     bint omit
     # CELL: the line, or -1 for the loop's. FOLD, LOOP: attributes. TABLE: entries.
+    # CALL: 1 if it compares the cells of operands[0].
     Py_ssize_t count
     Py_ssize_t span  # LOOP: instructions in its body; FOLD: weights per outer attribute
     double value
@@ -123,7 +124,7 @@ cdef struct Workspace:  # one thread's state
     void* owner
     Workspace** careful  # by instruction; NULL until opened
     Workspace* (*open_careful)(void* owner, int instruction) noexcept nogil
-    int (*call)(void* owner, int instruction) noexcept nogil
+    int (*call)(void* owner, int instruction, Py_ssize_t attribute) noexcept nogil
 
 cdef struct Kernels:
     void (*pack_resident)(Operand*, Py_ssize_t first, Py_ssize_t count) noexcept nogil

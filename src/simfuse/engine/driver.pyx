@@ -1,6 +1,6 @@
 """Python's handles on the kernels: a program, a job on some rows, and a thread's worker."""
 
-from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBUF_WRITE
+from cpython.buffer cimport PyBUF_FORMAT, PyBUF_READ, PyBUF_STRIDES, PyBUF_WRITE
 from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
 from cpython.memoryview cimport PyMemoryView_FromMemory
@@ -15,6 +15,9 @@ from simfuse.engine cimport contract as c
 import numpy as np
 
 from simfuse.engine.cpu import vector_popcount
+
+cdef enum:
+    CELLS_PER_CALL = 1 << 14
 
 
 cdef void* zeroed(size_t count, size_t size) except NULL:
@@ -213,12 +216,13 @@ cdef class Worker:
     cdef void** pointers
     cdef Py_ssize_t register_bytes, buffer_count
     cdef list careful_workers
+    cdef dict returned  # by Python steps
     cdef list errors  # shared with the careful workers
 
     def __cinit__(self, Job job not None, list errors=None):
         cdef int number, side, operands = job.job.operand_count
         cdef int registers = job.job.register_count
-        self.job, self.careful_workers = job, []
+        self.job, self.careful_workers, self.returned = job, [], {}
         self.errors = [] if errors is None else errors
         self.work.job, self.work.owner = &job.job, <void*>self
         self.work.open_careful, self.work.call = open_careful, call
@@ -268,6 +272,36 @@ cdef class Worker:
             raise self.errors.pop() if self.errors else MemoryError
         return self.work.first_nan if self.work.first_nan < PY_SSIZE_T_MAX else found
 
+    cdef call(self, int number, Py_ssize_t attribute):
+        """Runs a Python step. It gets copies, which it may keep or change."""
+        cdef const c.Instruction* step = &self.work.job.instructions[number]
+        cdef Py_ssize_t rows = self.work.sides[0].count, columns = self.work.sides[1].count
+        # A comparison takes a run of attributes at once, so that small tiles share a call.
+        cdef Py_ssize_t run = CELLS_PER_CALL // (rows * columns) + 1 if step.count else 1
+        if attribute % run == 0:
+            if step.count:
+                left, right = [self.lines(side, step.operands[0], attribute, run) for side in (0, 1)]
+                arguments = left[:, :, None], right[:, None, :]
+            else:
+                arguments = [self.cells(a).copy() for a in self.job.program.steps[number].arguments]
+            with np.errstate(all="ignore"):  # a tile has pairs that nobody asked for
+                self.returned[number] = self.job.program.steps[number].function(*arguments)
+        values = self.returned[number]
+        self.work.registers[step.target].shape = step.shape
+        self.cells(step.target)[...] = values[attribute % run] if step.count else values
+
+    cdef lines(self, int side, int number, Py_ssize_t first, Py_ssize_t count):
+        """Some attributes of one side's packed rows, as an array with a row for each."""
+        cdef const c.Operand* operand = &self.work.job.operands[number]
+        cdef Py_ssize_t rows = self.work.sides[side].count, width = self.job.panel_rows
+        cdef Py_ssize_t panels = round_up(rows, width) // width
+        memory = PyMemoryView_FromMemory(
+            self.work.sides[side].panels[number], panels * operand.panel_bytes, PyBUF_READ
+        )
+        cells = np.frombuffer(memory, self.job.program.dtype).reshape(panels, -1, width)
+        cells = cells[:, first : min(first + count, operand.depth)].swapaxes(0, 1)
+        return cells.reshape(len(cells), -1)[:, :rows].copy()
+
     cdef cells(self, int number):
         """A register as an array, without its padding."""
         cdef c.Register* held = &self.work.registers[number]
@@ -290,14 +324,10 @@ cdef c.Workspace* open_careful(void* owner, int number) noexcept with gil:
         return NULL
 
 
-cdef int call(void* owner, int number) noexcept with gil:
+cdef int call(void* owner, int number, Py_ssize_t attribute) noexcept with gil:
     cdef Worker worker = <Worker>owner
     try:
-        step = worker.job.program.steps[number]
-        # Copies, because the function may keep or change them.
-        values = step.function(*[worker.cells(a).copy() for a in step.arguments])
-        worker.work.registers[<int>step.target].shape = step.shape
-        worker.cells(step.target)[...] = values
+        worker.call(number, attribute)
         return 0
     except BaseException as error:
         worker.errors.append(error)

@@ -18,7 +18,8 @@ class NamedArray(NamedTuple):
     """A matrix with a label for each column."""
 
     array: Any
-    names: Names
+    names: Names | None
+    positions: Sequence[int] | None = None  # in the user's array, if it has no names
 
 
 def is_frame(X: Any) -> bool:
@@ -110,7 +111,7 @@ def check_unique(names: Names, argument: str) -> None:
         raise ValueError(f"{argument} has more than one column called {repeated!r}")
 
 
-def label(names: Names | None, position: int) -> Hashable:
+def label(names: Sequence[Hashable] | None, position: int) -> Hashable:
     return position if names is None else names[position]
 
 

@@ -28,6 +28,7 @@ class Rows(NamedTuple):
     shape: tuple[int, int]
     names: Names | None
     argument: str
+    positions: Sequence[int] | None = None  # see NamedArray
     schema: Any = None  # if the values encode a typed table
 
     @property
@@ -35,7 +36,8 @@ class Rows(NamedTuple):
         return STORAGES.get(self.values.dtype.char, "dense")
 
     def describe_cell(self, row: int, column: int) -> str:
-        return f"{self.argument}, row {row}, column {frames.label(self.names, column)!r}"
+        name = frames.label(self.names or self.positions, column)
+        return f"{self.argument}, row {row}, column {name!r}"
 
 
 def read_rows(X: Any, argument: str, casts: bool = False) -> Rows:
@@ -43,7 +45,9 @@ def read_rows(X: Any, argument: str, casts: bool = False) -> Rows:
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype in READABLE and X.flags.aligned:
         return Rows(X, X.shape, None, argument)
     if isinstance(X, NamedArray):
-        return read_rows(X.array, argument, casts)._replace(names=X.names)
+        return read_rows(X.array, argument, casts)._replace(
+            names=X.names, positions=X.positions
+        )
     names = None
     if frames.is_frame(X):
         names = frames.column_names(X)

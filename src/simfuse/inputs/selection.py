@@ -25,7 +25,7 @@ class Source:
     @classmethod
     def of(cls, X: Any, argument: str) -> Source:
         if isinstance(X, NamedArray):
-            return cls(X.array, X.names, len(X.names), argument)
+            return cls(X.array, X.names, X.array.shape[1], argument)
         if frames.is_frame(X):
             return cls(X, frames.column_names(X), X.shape[1], argument)
         matrix = as_matrix(X, argument, keep_objects=True)
@@ -57,9 +57,7 @@ class Source:
         if frames.is_frame(self.table):
             return frames.take_columns(self.table, found)
         cells = self.table if found == list(range(self.count)) else self.table[:, found]
-        if names is not None:
-            return NamedArray(cells, tuple(names[at] for at in positions))
-        return cells
+        return NamedArray(cells, names and tuple(names[at] for at in positions), found)
 
 
 def as_table_row(row: Any) -> Any:

@@ -30,19 +30,24 @@ def dispersion(values: Floats, kind: str) -> Floats:
         if kind == "range":
             return np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
         if kind == "std":
-            return standard_deviations(values)
+            found = standard_deviations(values)
+            # A constant column has none, although its mean may have been rounded.
+            noise = found < 1e-9 * np.abs(np.fmax.reduce(values[:1000], axis=0))
+            found[noise] *= dispersion(values[:, noise], "range") > 0
+            return found
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             quantile = np.nanquantile if np.isnan(values).any() else np.quantile
             low, high = quantile(values, [0.25, 0.75], axis=0).reshape(2, -1)
         return high - low
 
 
+@np.errstate(all="ignore")
 def standard_deviations(values: Floats) -> Floats:
     mean, squares = values.sum(axis=0) / len(values), np.zeros(values.shape[1])
     for _, chunk in chunks(values):
         deviations = chunk - mean
         squares += np.einsum("ij,ij->j", deviations, deviations)
-    result = np.sqrt(squares / (len(values) - 1))
+    result = np.sqrt(squares / max(len(values) - 1, 0))
     doubtful = ~((squares > 1e-280) & (squares < np.inf))
     if doubtful.any():  # missing cells, or squares out of range
         columns = np.ascontiguousarray(values[:, doubtful])

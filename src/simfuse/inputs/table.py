@@ -200,7 +200,9 @@ def read_as_matrices(
                 values[:, at] = table.values[at] + (
                     facts["type"] == "numeric" and facts["origin"]
                 )
-        matrices.append(Rows(values, table.shape, table.names, table.argument, table.schema))
+        matrices.append(
+            Rows(values, table.shape, table.names, table.argument, schema=table.schema)
+        )
     return tuple(matrices)
 
 

@@ -71,13 +71,8 @@ class Mean(Aggregation):
         return z.mean()
 
 
-def counted(z: Attributes) -> Floats | None:
-    """1 for each attribute of positive weight and 0 for the rest; None if all count."""
-    return None if z.weights is None or (z.weights > 0).all() else (z.weights > 0).astype(float)
-
-
 def greatest(z: Attributes) -> Expr:
-    weights = counted(z)
+    weights = z.counted()
     # A zero weight hides a difference, but would not hide a negative term.
     if weights is None or all(getattr(g.term, "op", None) == Op.ABSDIFF for g in z.groups):
         return z.fold(Aggregate.MAX, weights)
@@ -85,7 +80,7 @@ def greatest(z: Attributes) -> Expr:
 
 
 def least(z: Attributes) -> Expr:
-    weights = counted(z)
+    weights = z.counted()
     return z.fold(
         Aggregate.MIN, None, None if weights is None else np.where(weights, 0, np.inf)
     )
@@ -185,7 +180,7 @@ class MaxMin(WeightedMax):
 
 def mean_of_logs(logs: Attributes) -> Expr:
     """A zero weight must hide log 0."""
-    weights = counted(logs)
+    weights = logs.counted()
     if weights is None:
         return logs.mean()
     return logs.map(lambda g: fn.where(Constant(g.select(weights)), g.term, 0)).mean()
@@ -251,8 +246,17 @@ class PowerMean(Aggregation):
         return weights * (z / z.max(initial=0)) ** self.parameters[0]
 
 
-def norm(z: Attributes, p: float, limits: Limits, mean: bool = False) -> Expr:
-    """(sum of w z^p)^(1/p), or the same of their mean, wherever it is representable."""
+def norm(
+    z: Attributes,
+    p: float,
+    limits: Limits,
+    mean: bool = False,
+    powers: Attributes | None = None,
+) -> Expr:
+    """(sum of w z^p)^(1/p), or the same of their mean, wherever it is representable.
+
+    `powers` is z^p, if the caller has it.
+    """
 
     def finish(total: Expr) -> Expr:
         return total / z.shared_weight if mean else z.scale_up(total)
@@ -282,7 +286,9 @@ def norm(z: Attributes, p: float, limits: Limits, mean: bool = False) -> Expr:
         heaviest = 1.0 if z.weights is None else max(z.weights.max(initial=0), 1.0)
         return 1 - (total > float(limits.tiny) * heaviest) * (total < np.inf)
 
-    total = finish(Attributes([raised(group) for group in z.groups], z.weights).sum())
+    if powers is None or p > 3:
+        powers = Attributes([raised(group) for group in z.groups], z.weights)
+    total = finish(powers.sum())
     if p <= 1:
         return fn.power(total, 1 / p)
     return fn.within_range(fn.power(total, 1 / p), out_of_range, rescaled)

@@ -89,12 +89,15 @@ def learn(
     return scope.learnt
 
 
-def tally(session: Session, term: Expr, count: int) -> Floats:
-    """The mean of `term` over the pairs, for each attribute."""
+def tally(session: Session, term: Expr, count: int, whole_rows: bool = True) -> Floats:
+    """The mean of `term` over the pairs, for each attribute.
+
+    `whole_rows`: a cell that propagates leaves its row out of every attribute's mean.
+    """
     if isinstance(term, Constant):
         return np.broadcast_to(term.value, count)
     left, *right = session.tables
-    program = compile_attributes(term, count)
+    program = compile_attributes(term, count, whole_rows)
     found = sinks.moments(program, left, right[0] if right else None, session.options, count)
     return np.where(
         found.number > 0, found.total / found.number, np.where(found.infinite, np.inf, np.nan)

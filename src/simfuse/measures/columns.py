@@ -39,10 +39,12 @@ class Columns:
         self.count = self.operand.columns
         self.x, self.y = self.operand.cells()
         gaps = scope.omit if gaps is None else gaps
-        self.present = fn.present(self.x, self.y) if gaps else None
+        self.known = fn.present(self.x, self.y)
+        self.present = self.known if gaps else None
 
     def group(self, term: Expr, **details: Any) -> Group:
-        return Group(term, self.count, present=self.present, fold=self.fold, **details)
+        details |= {"present": self.present, "known": self.known, "fold": self.fold}
+        return Group(term, self.count, **details)
 
     def attributes(self, term: Expr, weights: Floats | None) -> Attributes:
         return Attributes([self.group(term)], weights)

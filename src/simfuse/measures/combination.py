@@ -62,7 +62,7 @@ class Combination(Formula):
         by_part = []
         for number, (part, chosen) in enumerate(zip(self.parts, positions, strict=True)):
             inputs = [source.select(chosen, names, count, reference) for source in sources]
-            arguments = [f"part {number} of {argument}" for argument in request.arguments]
+            arguments = [f"{argument} (part {number})" for argument in request.arguments]
             known = learnt["parts"][number] if learnt else part.learnt
             by_part.append(
                 part.formula.read(

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine.expression import Apply, Constant, Expr, Floats
+from simfuse.engine.contract import Aggregate
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair
 from simfuse.engine.isa import Op
 from simfuse.inputs.domains import NON_NEGATIVE, REAL, Domain
 from simfuse.measures.columns import Columns
@@ -42,13 +43,28 @@ class Comparison(Step):
     def group(self, columns: Columns, scale: Floats | None, clip: bool = False) -> Group:
         """`clip` keeps |x - y| within the scale, for rows beyond a learnt range."""
         x, y = columns.x, columns.y
-        if clip and self.degree == 1:
-            term: Expr = Apply(Op.CLIPPED_DIFF, x, y, 1.0 if scale is None else scale)
-        else:
-            term = self.term(x, y)
         factor = None if scale is None or not self.degree else scale**-self.degree
         closeness = None if self.closeness is None else self.closeness(x, y)
-        return columns.group(term, factor=factor, closeness=closeness)
+        group = columns.group(self.term(x, y), factor=factor, closeness=closeness)
+        if not clip:
+            return group
+        clipped = Apply(Op.CLIPPED_DIFF, x, y, 1.0 if scale is None else scale)
+        if self.degree == 1:
+            return replace(group, term=clipped)
+
+        # No loop fuses a power of it, and pairs within the range must keep their bits.
+        def fold(term: Expr, count: int, *how: Any) -> Expr:
+            if term is not group.term:
+                return columns.fold(term, count, *how)
+            sizes = None if scale is None else 1 / scale
+            widest = columns.fold(ABSDIFF.term(x, y), count, Aggregate.MAX, sizes)
+            return Repair(
+                columns.fold(term, count, *how),
+                widest > 1 + 1e-9,
+                lambda: columns.fold(fn.power(clipped, self.degree), count, *how),
+            )
+
+        return replace(group, fold=fold, clipped=fn.power(clipped, self.degree))
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +92,8 @@ class OwnComparison(Comparison):
     def group(self, columns: Columns, scale: Floats | None, clip: bool = False) -> Group:
         x, y = columns.x, columns.y
         if scale is not None:
-            x, y = x / Constant(scale), y / Constant(scale)
+            read = columns.operand.read
+            x, y = replace(columns.operand, read=lambda *table: read(*table) / scale).cells()
         if not self.is_closeness:
             return columns.group(self.term(x, y))
         closeness = Apply(check_similarities(self.function, "comparison"), x, y)

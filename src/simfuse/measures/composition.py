@@ -13,8 +13,8 @@ from simfuse.engine import functions as fn
 from simfuse.engine.expression import Constant, Expr, Floats
 from simfuse.inputs import frames
 from simfuse.inputs.rows import stack
-from simfuse.inputs.statistics import dispersion, power_of_two_near
-from simfuse.measures.aggregates import MAX, MEAN, SUM, Aggregation, PowerMean, norm
+from simfuse.inputs.statistics import dispersion, power_of_two_near, standard_deviations
+from simfuse.measures.aggregates import MAX, MEAN, MIN, SUM, Aggregation, norm
 from simfuse.measures.columns import Columns, input_columns
 from simfuse.measures.comparisons import ABSDIFF, SQDIFF, Comparison, power
 from simfuse.measures.formula import Breakdown, Formula, Request, Score, Terms, spread_of
@@ -48,7 +48,8 @@ class Composition(Formula):
         return tables
 
     def scales(self, scope: Scope) -> Floats | None:
-        return resolve_scale(self.scale, scope) if self.compare.uses_scale else None
+        is_used = self.compare.uses_scale or not isinstance(self.scale, str)
+        return resolve_scale(self.scale, scope) if is_used else None
 
     def score(self, scope: Scope) -> Score:
         weights, scale = (
@@ -67,21 +68,31 @@ class Composition(Formula):
 
         attributes, transforms, value = compared(self.compare), self.transforms, None
         if p := self.norm_order():
-            value = norm(compared(ABSDIFF), p, scope.limits, self.aggregate == MEAN)
+            value = norm(compared(ABSDIFF), p, scope.limits, self.aggregate == MEAN, attributes)
             transforms = transforms[1:]
         score = compose(
             attributes, self.compare.is_closeness, self.aggregate, transforms, scope, value
         )
-        degree = self.compare.degree
-        if isinstance(self.aggregate, PowerMean) and not self.compare.is_closeness:
-            degree *= self.aggregate.parameters[0]
+        is_separation = not (self.compare.is_closeness or self.compare.bounded)
         return replace(
             score,
             breakdown=lambda: replace(
                 score.breakdown(),
                 meaning=describe_total(self.compare.is_closeness, self.transforms),
-                spread=spread_of(scope, degree, self.scales(scope), self.scale),
+                spread=spread_of(scope, self.spread_degree(), self.scales(scope), self.scale),
+                by_size=is_separation and not self.compare.degree,
             ),
+        )
+
+    def spread_degree(self) -> float:
+        """The power of a column's dispersion with which its say in the result grows."""
+        degree, aggregate = self.compare.degree, self.aggregate
+        if aggregate.is_extreme and (aggregate == MIN) != self.compare.is_closeness:
+            return -degree  # the least difference decides
+        if self.compare.is_closeness:
+            return degree
+        return degree * {"geometric": 0, "power_mean": sum(aggregate.parameters)}.get(
+            aggregate.name, 1
         )
 
     def norm_order(self) -> float | None:
@@ -115,7 +126,9 @@ def compose(
 
     def checked(result: Expr) -> Expr:
         if scope.omit or attributes.has_gaps:
-            return attributes.require_overlap(result, scope.missing.min_overlap)
+            return attributes.require_overlap(
+                result, scope.missing.min_overlap, scope.needs_weight
+            )
         return result
 
     if closeness:
@@ -124,7 +137,8 @@ def compose(
         distance = fn.at_most(aggregate.complement(attributes, limits), 1 - lowest)
         start = Outcome(checked(distance), checked(similarity))
     else:
-        start = Outcome(checked(value or aggregate.of(attributes, limits)))
+        is_users = any(callable(getattr(g.term, "op", None)) for g in attributes.groups)
+        start = Outcome(checked(value or aggregate.of(attributes, limits)), None, is_users)
     result = apply_all(transforms, start, scope)
 
     def terms(group: Group) -> Terms:
@@ -132,11 +146,9 @@ def compose(
             nominal = aggregate.normalise(attributes.every_weight())
         weight: Expr = Constant(group.select(nominal))
         comparison = (group.closeness or 1 - group.value) if closeness else group.value
-        if group.present is not None:
-            weight, comparison = (
-                weight * group.present,
-                fn.where(group.present, comparison, np.nan),
-            )
+        if known := group.present or group.known:
+            comparison = fn.where(known, comparison, np.nan)
+        weight = weight * (group.present or 1)
         if aggregate.is_linear:
             weight = attributes.scale_up(weight)
         return Terms(comparison, weight, group.count, group.positions)
@@ -162,7 +174,8 @@ def describe_total(closeness: bool, transforms: Sequence[Transform]) -> str:
 def needs_range(compare: Comparison, transforms: Sequence[Transform]) -> bool:
     """Whether 1 - t stays in [0, 1] only if each difference is within its scale."""
     unbounded = not compare.bounded and compare.degree > 0
-    return unbounded and (compare.is_closeness or COMPLEMENT in transforms)
+    is_complemented = COMPLEMENT in transforms and not any(step.is_own for step in transforms)
+    return unbounded and (compare.is_closeness or is_complemented)
 
 
 def resolve_scale(scale: Any, scope: Scope) -> Floats | None:
@@ -217,7 +230,7 @@ class StandardizedEuclidean(Composition):
 
     def scales(self, scope: Scope) -> Floats:
         if self.V is None:
-            return scope.learn("scale", lambda: dispersion(stack(scope.tables), "std"))
+            return scope.learn("scale", lambda: standard_deviations(stack(scope.tables)))
         return np.sqrt(np.abs(scope.per_column(self.V, "V")))
 
     def score(self, scope: Scope) -> Score:

@@ -124,6 +124,7 @@ class Named(Formula):
         if self.entry.omits or self.min_overlap is not None:
             policy = "omit" if self.entry.omits else scope.missing.nan_policy
             scope.treat(Missing(policy, self.min_overlap or scope.missing.min_overlap))
+        scope.needs_weight = not self.entry.in_scipy
         score = self.inner.score(scope)
         if score.similarity is not None and not self.transforms:
             return score

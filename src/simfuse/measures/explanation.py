@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from simfuse.display import as_html, as_text
-from simfuse.engine.expression import Expr, Floats, as_expr
+from simfuse.engine.expression import Floats, as_expr
 from simfuse.measures.formula import Breakdown, Score
 
 # The mean over the pairs of a term, for each of so many attributes.
-Tally = Callable[[Expr, int], Floats]
+Tally = Callable[..., Floats]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +119,7 @@ def per_attribute(breakdown: Breakdown, field: str, count: int, tally: Tally) ->
     values = np.full(count, np.nan if field == "comparison" else 0.0)
     for terms in breakdown.terms:
         places = slice(None) if terms.positions is None else terms.positions
-        values[places] = tally(as_expr(getattr(terms, field)), terms.count)
+        values[places] = tally(as_expr(getattr(terms, field)), terms.count, field == "weight")
     return values
 
 
@@ -147,6 +147,8 @@ def explain(
     known = np.where(weight == 0, 0, comparison)
     if aggregate.is_linear:
         contribution = shares = weight * known
+        if not contribution.any() and abs(total) > 0:  # a convention for 0 / 0 gave the total
+            contribution = spread_out(total, weight, weight)
     else:
         weight = aggregate.normalise(weight)
         shares = aggregate.shares(known, weight)
@@ -186,6 +188,8 @@ def implied_weights(score: Score, count: int, dispersion: str | None, tally: Tal
             shares = implied_weights(inner, len(positions), dispersion, tally)
             np.add.at(by_column, positions, own * shares / shares.sum() if own else 0)
         return by_column / by_column.sum()
+    if breakdown.by_size:
+        weights = weights * np.abs(per_attribute(breakdown, "comparison", count, tally))
     if breakdown.spread is not None:
         weights = weights * breakdown.spread(dispersion)
     return weights / (

@@ -39,6 +39,7 @@ class Breakdown:
     of_closenesses: bool = False
     # How much larger each column's comparisons are for its dispersion of this kind.
     spread: Callable[[str | None], Floats] | None = None
+    by_size: bool = False  # no such law is known, so the comparisons' mean size stands in
     parts: Sequence[tuple[Score, Sequence[int]]] = ()  # with the positions of their columns
 
 
@@ -124,21 +125,26 @@ def spread_of(
         kind = kind or (default if isinstance(default, str) else "std")
         sizes = dispersion(stack(scope.tables), kind) / (1 if scale is None else scale)
         sizes = np.nan_to_num(sizes)
-        return (sizes / sizes.max()) ** degree if sizes.any() else np.ones(len(sizes))
+        sizes = np.maximum(sizes / (sizes.max(initial=0) or 1), 1e-300)
+        return (sizes / (sizes.max() if degree > 0 else sizes.min())) ** degree
 
     return spread if degree else None
 
 
-def require_overlap(score: Score, scope: Scope) -> Score:
+def require_overlap(score: Score, scope: Scope, weights: Floats | None = None) -> Score:
     """Under "omit", NaN for the pairs that share too few of the input's columns."""
     if not scope.omit:
         return score
-    columns, least = input_columns(scope), scope.missing.min_overlap
-    attributes, similarity = columns.attributes(columns.x, None), score.similarity
+    columns, similarity = input_columns(scope), score.similarity
+    attributes = columns.attributes(columns.x, weights)
+
+    def checked(value: Expr) -> Expr:
+        return attributes.require_overlap(value, scope.missing.min_overlap, scope.needs_weight)
+
     return replace(
         score,
-        distance=attributes.require_overlap(score.distance, least),
-        similarity=similarity and (lambda: attributes.require_overlap(similarity(), least)),
+        distance=checked(score.distance),
+        similarity=similarity and (lambda: checked(similarity())),
     )
 
 

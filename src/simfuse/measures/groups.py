@@ -32,18 +32,21 @@ class Group:
     present: Expr | None = None  # 1 where the pair can be compared on this attribute
     closeness: Expr | None = None  # where 1 - factor * term would lose small ones
     log_closeness: Expr | None = None  # where the closeness itself may underflow
+    clipped: Expr | None = None  # what `fold` makes of the term, if that differs
+    known: Expr | None = None  # 1 where neither cell is missing, whatever the policy
     signed: bool = False  # the closeness lies in [-1, 1]
     fold: Callable[..., Expr] = Fold
 
     @property
     def value(self) -> Expr:
-        return self.term if self.factor is None else self.term * Constant(self.factor)
+        term = self.clipped or self.term
+        return term if self.factor is None else term * Constant(self.factor)
 
     def select(self, values: Selected) -> Selected:
         return values if values is None or self.positions is None else values[self.positions]
 
     def with_term(self, term: Expr) -> Group:
-        return replace(self, term=term, factor=None)
+        return replace(self, term=term, factor=None, clipped=None)
 
 
 class Attributes:
@@ -124,9 +127,17 @@ class Attributes:
         ]
         return functools.reduce(lambda a, b: a + b, parts) if parts else 0.0
 
-    def require_overlap(self, value: Expr, min_overlap: int) -> Expr:
-        """`value`, but NaN for a pair that shares too few attributes."""
-        if not self.has_gaps and self.count >= min_overlap:
-            return value
-        shared = self.shared_weight if self.weights is None else self.weight_of_shared(None)
-        return fn.where(as_expr(shared) < min_overlap, np.nan, value)
+    def require_overlap(self, value: Expr, min_overlap: int, needs_weight: bool) -> Expr:
+        """`value`, but NaN for a pair that shares too few attributes, or none of any weight."""
+        if self.has_gaps or self.count < min_overlap:
+            shared = self.shared_weight if self.weights is None else self.weight_of_shared(None)
+            value = fn.where(as_expr(shared) < min_overlap, np.nan, value)
+        if needs_weight and self.has_gaps and self.counted() is not None:
+            value = fn.where(as_expr(self.shared_weight), value, np.nan)
+        return value
+
+    def counted(self) -> Floats | None:
+        """1 for each attribute of positive weight and 0 for the rest; None if all count."""
+        if self.weights is None or np.count_nonzero(self.weights > 0) == self.count:
+            return None
+        return (self.weights > 0).astype(float)

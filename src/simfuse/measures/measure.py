@@ -108,8 +108,10 @@ class Measure:
         made = object.__new__(type(self))
         return made._set(self._formula, self._recipe, self._is_similarity, learnt)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError("A Measure cannot be changed. Make a new one.")
+
+    __delattr__ = __setattr__
 
     @property
     def steps(self) -> tuple[str, str, str]:
@@ -298,6 +300,10 @@ def read_part(part: Any) -> tuple[Any, Measure]:
     columns, metric = part
     if not isinstance(metric, str | Measure):
         raise TypeError(f"A part's measure must be a name or a Measure, not {metric!r}")
+    if isinstance(columns, slice) and str in map(type, (columns.start, columns.stop)):
+        raise TypeError(
+            f"A slice of columns must be of positions, not {columns}: list the names"
+        )
     if hasattr(columns, "tolist"):
         columns = columns.tolist()
     elif not isinstance(columns, str | int | slice | None):

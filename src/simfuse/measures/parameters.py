@@ -95,6 +95,8 @@ def by_position(values: Any, names: Names | None, count: int, argument: str) -> 
         array = np.ones(count)
         for key, value in values.items():
             array[find_column(key, names, count, argument)] = value
+        if not array.any():
+            raise ValueError(f"{argument} must give some column a value above 0")
         return array
     if values.shape != (count,):
         raise ValueError(

@@ -119,26 +119,16 @@ def composed(
     closeness, w = kinds.pop(), read_weights(w)
     chain, is_similarity = read_transforms(transform, closeness)
     aggregate = read_aggregate(aggregate, w, "closenesses" if closeness else None)
-    if COMPLEMENT in chain:
-        if not aggregate.is_mean and not (isinstance(w, np.ndarray) and w.sum() < 1 + 1e-9):
-            raise ValueError(
-                '"complement" of a "sum" can be negative: use the aggregate "mean", '
-                f"or {TO_A_SIMILARITY} instead."
-            )
-        if any(step.is_own for step in (*steps, *chain)):
-            chain = tuple(CHECKED_COMPLEMENT if step == COMPLEMENT else step for step in chain)
+    stays_below_one = aggregate.is_mean or (isinstance(w, np.ndarray) and w.sum() < 1 + 1e-9)
+    if COMPLEMENT in chain and not (stays_below_one or any(step.is_own for step in chain)):
+        raise ValueError(
+            '"complement" of a "sum" can be negative: use the aggregate "mean", '
+            f"or {TO_A_SIMILARITY} instead."
+        )
     settings = (aggregate, chain, w, read_scale(scale))
     if isinstance(compare, dict):
         return PerColumn(compare, *settings, check_types(types)), is_similarity
     return Composition(compare, *settings), is_similarity
-
-
-def complement(t: Any) -> Any:
-    return 1 - t
-
-
-# Nothing is known of what a user's function returns, so its results are checked.
-CHECKED_COMPLEMENT = transforms.own_transform(complement, of_similarity=False)
 
 
 def read_order(p: Any) -> float:

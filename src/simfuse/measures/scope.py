@@ -55,6 +55,7 @@ class Scope:
         """`locate` finds this measure's part of a table, if it is one part of several."""
         self.session, self.learnt, self.frozen, self.locate = session, learnt, frozen, locate
         self.treat(missing)
+        self.needs_weight = True  # SciPy's metrics have a value for weights that are all 0
         tables = self.located()
         self.count: int = tables[0].shape[1]
         self.names: Names | None = learnt.get("names") or tables[0].names

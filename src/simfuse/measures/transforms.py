@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine.expression import Apply, Expr, Repair
+from simfuse.engine.expression import Apply, Expr, Floats, Repair
 from simfuse.measures.parameters import Step, check_similarities, positive
 from simfuse.measures.scope import Scope
 
@@ -19,6 +20,7 @@ class Outcome(NamedTuple):
 
     distance: Expr
     similarity: Expr | None = None
+    is_unchecked: bool = False  # a user's function went into the distance
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +87,7 @@ def root(p: float = 2.0) -> Transform:
 
     def apply(t: Outcome, scope: Scope) -> Outcome:
         if t.similarity is None:
-            return Outcome(fn.power(t.distance, 1 / p))
+            return t._replace(distance=fn.power(t.distance, 1 / p))
         similarity = fn.power(t.similarity, 1 / p)
         distance = Repair(
             1 - similarity,
@@ -110,7 +112,7 @@ def own_transform(function: Callable[..., Any], of_similarity: bool) -> Transfor
 
     def apply(t: Outcome, scope: Scope) -> Outcome:
         if t.similarity is None and not reverses:
-            return Outcome(Apply(function, t.distance))
+            return Outcome(Apply(function, t.distance), is_unchecked=True)
         similarity = Apply(
             check_similarities(function, "transform"), t.similarity or t.distance
         )
@@ -120,8 +122,21 @@ def own_transform(function: Callable[..., Any], of_similarity: bool) -> Transfor
     return Transform(name, (function,), reverses, apply=apply)
 
 
+def check_distances(transform: Transform, values: Floats) -> Floats:
+    highest = 1 + 1e-6 if transform == COMPLEMENT else np.inf
+    wrong = (values < -1e-6) | (values > highest)
+    if wrong.any():
+        raise ValueError(
+            f'"{transform!r}" got {values[wrong][0]:g}, so its result is no similarity in '
+            '[0, 1]. Return no negative value, and for one above 1 use "reciprocal" or "exp".'
+        )
+    return np.maximum(values, 0)
+
+
 def apply_all(transforms: Sequence[Transform], t: Outcome, scope: Scope) -> Outcome:
     for transform in transforms:
+        if t.is_unchecked and transform.reverses and not transform.is_own:
+            t = Outcome(Apply(functools.partial(check_distances, transform), t.distance))
         t = transform.apply(t, scope)
     return t
 

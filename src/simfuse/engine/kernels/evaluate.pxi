@@ -73,9 +73,9 @@ cdef int run_steps(
             status = repair(work, number)
         elif step.kind == CALL:
             left_range(work)
-            status = work.call(work.owner, number)
+            status = work.call(work.owner, number, attribute)
         else:
-            status = spread_gaps(work, step.arguments[0])
+            status = 0 if step.omit else spread_gaps(work, step.arguments[0])
             if status == 0:
                 status = deliver(work, step.arguments[0], attribute)
         number += 1

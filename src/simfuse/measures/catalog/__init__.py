@@ -29,7 +29,7 @@ def find_entry(name: str) -> Entry:
 
 class Catalog(Mapping[str, Entry]):
     def __getitem__(self, name: str) -> Entry:
-        return BY_NAME[name]
+        return BY_NAME[name.lower() if isinstance(name, str) else name]
 
     def __iter__(self) -> Iterator[str]:
         return (entry.name for entry in ENTRIES)

@@ -31,7 +31,7 @@ def kulczynski(n: Counts) -> tuple[Expr, Expr]:
 
 
 def phi(n: Counts) -> tuple[Expr, Expr]:
-    margins = fn.sqrt(((n.a + n.b) * (n.a + n.c)) * ((n.d + n.b) * (n.d + n.c)))
+    margins = fn.sqrt(((n.a + n.b) * (n.d + n.b)) * ((n.a + n.c) * (n.d + n.c)))
     covariance = n.a * n.d - n.b * n.c
     return fn.at_least(margins + covariance, 0), fn.at_least(margins - covariance, 0)
 

@@ -24,7 +24,7 @@ ENTRIES = [
     ),
     entry(
         "ichino_yaguchi",
-        "d = (mean psi^p)^(1/p), psi = (join - meet + gamma (2 meet - |x| - |y|)) / domain",
+        "d = p-mean of (join - meet + gamma (2 meet - |x| - |y|)) / domain",
         IchinoYaguchi(),
         METRIC,
         domain=Domain("tables of numbers, categories, intervals and sets"),

@@ -48,7 +48,7 @@ def jeffreys(p: Expr, q: Expr) -> Expr:
 
 
 SQUARED_RELATIVE = Comparison(
-    "relative_diff^2", term=lambda x, y: fn.power(relative_diff(x, y), 2)
+    "relative_diff^2", bounded=True, term=lambda x, y: fn.power(relative_diff(x, y), 2)
 )
 SQUARED_CHORD = Comparison(
     "sqdiff of roots", degree=1, term=lambda x, y: fn.power(root_difference(x, y), 2)
@@ -156,7 +156,7 @@ ENTRIES = [
     of_amounts(
         "wave_hedges",
         "d = sum (1 - min / max)",
-        Composition(Comparison("1 - ratio", term=RATIO.term), SUM),
+        Composition(Comparison("1 - ratio", bounded=True, term=RATIO.term), SUM),
         METRIC,
     ),
     of_amounts(

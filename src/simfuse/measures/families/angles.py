@@ -91,7 +91,7 @@ class Angle(Formula):
             score = Score(
                 half_angle / (0.5 if self.distance == "angle" else math.pi / 2), None, breakdown
             )
-        return require_overlap(score, scope)
+        return require_overlap(score, scope, weights)
 
     def weights(self, scope: Scope) -> Floats | None:
         # SciPy's cosine takes a single weight for all columns.

@@ -56,7 +56,7 @@ class Binary(Formula):
             lambda: self.breakdown(scope, counts, weights, similarity),
             self.signed,
         )
-        return require_overlap(score, scope)
+        return require_overlap(score, scope, weights)
 
     def breakdown(
         self, scope: Scope, counts: Counts, weights: Floats | None, similarity: Expr
@@ -108,4 +108,4 @@ class Dice(Binary):
             return Breakdown([terms], disagreement / whole, "the distance")
 
         score = Score(disagreement / whole, lambda: agreement / whole, breakdown)
-        return require_overlap(score, scope)
+        return require_overlap(score, scope, weights)

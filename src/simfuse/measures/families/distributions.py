@@ -78,7 +78,9 @@ class OnProportions(Formula):
         columns, p, q = proportions(scope, self.of_roots)
         term = self.term(p, q)
         total = columns.sum(term, None)
-        breakdown = Breakdown([Terms(term, fn.present(p, q), scope.count)], total, "the sum")
+        breakdown = Breakdown(
+            [Terms(term, fn.present(p, q), scope.count)], total, "the sum", by_size=True
+        )
         return require_overlap(Score(self.finish(total), None, lambda: breakdown), scope)
 
 
@@ -99,6 +101,6 @@ class Bhattacharyya(Formula):
         score = Score(
             Repair(distance, distance < fn.cancellation_limit(scope.limits), close),
             None,
-            lambda: Breakdown([terms], total, "e^-distance"),
+            lambda: Breakdown([terms], total, "e^-distance", by_size=True),
         )
         return require_overlap(score, scope)

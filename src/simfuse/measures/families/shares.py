@@ -77,9 +77,12 @@ class Shares(Formula):
             if self.whole:
                 return value
 
-            def undefined() -> Expr:  # but equal rows are as alike as can be
+            def undefined() -> Expr:
+                """For 0 / 0: equal rows are as alike as can be, and others not at all."""
                 differ = columns.sum(columns.apply(Op.MISMATCH), weights)
-                return fn.where(differ, rescaled(numerator), numerator)
+                again = rescaled(numerator)
+                otherwise = fn.where(fn.present(again, again), again, 1 - numerator)
+                return fn.where(differ, otherwise, numerator)
 
             return Repair(value, fn.equal(whole, 0), undefined)
 
@@ -94,4 +97,4 @@ class Shares(Formula):
 
         plain = sums(x, y)
         whole = plain[2]
-        return require_overlap(Score(ratio(0), lambda: ratio(1), breakdown), scope)
+        return require_overlap(Score(ratio(0), lambda: ratio(1), breakdown), scope, weights)
