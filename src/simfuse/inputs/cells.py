@@ -18,12 +18,13 @@ from simfuse.inputs.rows import is_missing_type, is_number_type
 NUMBERS, TEXT, OBJECTS = "numbers", "text", "objects"
 DATES, ZONED, TIMES, DURATIONS = "dates", "dates with a time zone", "times of day", "durations"
 EPOCH = dt.datetime(1970, 1, 1)
+EXACT_BELOW = 2**53  # a float holds every whole number up to here
 
 
 class Quantities(NamedTuple):
     """`whole + rest`, in seconds for dates and times. A float alone would round them."""
 
-    whole: NDArray[Any] | None
+    whole: NDArray[Any] | None  # Python's integers, if 64 bits are too few
     rest: Floats  # NaN where the cell is missing
     family: str = NUMBERS
     is_boolean: bool = False
@@ -36,7 +37,9 @@ class Quantities(NamedTuple):
 
     def counted_from(self, origin: int) -> Floats:
         if self.whole is None:
-            return self.rest - origin if origin else self.rest
+            return self.rest - float(origin) if origin else self.rest
+        if self.whole.dtype == object or abs(origin) >= 2**64:
+            return (self.whole.astype(object) - origin).astype(np.float64) + self.rest
         if origin == 0:
             return self.whole + self.rest
         # In two halves, since the difference of 64-bit integers need not fit in one.
@@ -86,7 +89,10 @@ def read_series(series: Any, where: str) -> Cells:
     if series.null_count() == len(series):
         return Empty(len(series))
     if dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):
-        series = series.cast(nw.Float64)
+        rounded = series.cast(nw.Float64)
+        if rounded.abs().max() >= EXACT_BELOW:
+            return read_array(as_objects(series.to_list()), where)
+        series = rounded
     elif series.null_count() and (dtype.is_integer() or dtype == nw.Boolean):
         filled = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
         return read_array(np.ma.array(filled, mask=series.is_null().to_numpy()), where)
@@ -207,6 +213,9 @@ def quantities_of(labels: list[Any], family: str, where: str) -> Quantities:
         array = np.array(labels)
         cells = read_array(array.astype(np.float64) if array.dtype == object else array, where)
         assert isinstance(cells, Quantities)
+        may_round = array.dtype.kind in "fO" and abs(cells.rest).max() >= EXACT_BELOW
+        if may_round and all(label == int(label) for label in labels):
+            return Quantities(as_objects(map(int, labels)), np.zeros(len(labels)))
         return cells
     zoned = {getattr(label, "tzinfo", None) is not None for label in labels}
     if len(zoned) > 1:
@@ -234,8 +243,12 @@ def from_seconds(seconds: float, origin: int, family: str) -> Any:
     """The reverse, for showing a value to the user."""
     if family == NUMBERS:
         return origin + round(seconds) if origin else seconds
-    span = dt.timedelta(seconds=origin) + dt.timedelta(seconds=seconds)
-    if family == DURATIONS:
-        return span
-    moment = EPOCH.replace(tzinfo=dt.UTC if family == ZONED else None) + span
+    try:
+        span = dt.timedelta(seconds=origin) + dt.timedelta(seconds=seconds)
+        if family == DURATIONS:
+            return span
+        moment = EPOCH.replace(tzinfo=dt.UTC if family == ZONED else None) + span
+    except OverflowError:  # Python's years end at 9999
+        unit = "m8[s]" if family == DURATIONS else "M8[s]"
+        return str(np.int64(origin + round(seconds)).astype(unit))
     return moment.time() if family == TIMES else moment

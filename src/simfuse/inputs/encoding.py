@@ -14,7 +14,7 @@ from simfuse.engine.expression import Floats
 from simfuse.inputs import cells as c
 from simfuse.inputs.cells import Cells, Collections, Empty, Labels, Quantities
 from simfuse.inputs.inference import NUMERAL, parse_dates, strays
-from simfuse.inputs.levels import distinct_values, merge_orders, observed
+from simfuse.inputs.levels import distinct_values, merge_orders, observed, with_moment_labels
 
 FAR = 2.0**32  # between an unknown level of an ordinal column and any other
 
@@ -119,8 +119,7 @@ class Encoder:
         if isinstance(cells, Collections):
             raise self.refuse(cells, where)
         if isinstance(cells, Labels) and cells.family in (c.DATES, c.TIMES, c.DURATIONS):
-            if not cells.is_ordered:  # so that equal moments are equal labels
-                return self.as_labels(self.as_quantities(cells, where), where)
+            cells = with_moment_labels(cells, where)
         elif isinstance(cells, Quantities):
             cells = distinct_values(cells)
         self.check_family(cells.family, where)
@@ -154,11 +153,12 @@ class Encoder:
         return self.coded(tables, self.learn("levels", levels))
 
     def ordinal(self, columns: Sequence[Cells]) -> list[Floats]:
-        orders = [cells.labels for cells in columns if getattr(cells, "is_ordered", False)]  # type: ignore[union-attr]
-        if "levels" not in self.facts and (self.frozen or not orders):
+        has_order = any(isinstance(cells, Labels) and cells.is_ordered for cells in columns)
+        if "levels" not in self.facts and (self.frozen or not has_order):
             return self.ordinal_numbers(columns)
         tables = list(map(self.as_labels, columns, self.wheres))
         if not self.frozen:
+            orders = [table.labels for table in tables if table.is_ordered]
             self.facts["levels"] = merge_orders(orders, self.wheres[-1])
         levels = self.facts["levels"]
         encoded = self.coded(tables, levels)

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simfuse.inputs import cells as c
 from simfuse.inputs.cells import Labels, Quantities
@@ -20,18 +21,35 @@ def observed(table: Labels) -> list[Hashable]:
 
 def distinct_values(cells: Quantities) -> Labels:
     known = ~np.isnan(cells.rest)
-    if cells.family != c.NUMBERS:
-        keys = cells.counted_from(cells.origin())
-    else:
-        keys = cells.rest if cells.whole is None else cells.whole
-    values, inverse = np.unique(keys[known], return_inverse=True)
     codes = np.full(len(known), -1)
-    codes[known] = inverse
-    labels = (values.astype(bool) if cells.is_boolean else values).tolist()
-    if cells.family != c.NUMBERS:
-        origin = cells.origin()
-        labels = [c.from_seconds(value, origin, cells.family) for value in labels]
+    if cells.family == c.NUMBERS:
+        keys = cells.rest if cells.whole is None else cells.whole
+        values, codes[known] = np.unique(keys[known], return_inverse=True)
+        labels = (values.astype(bool) if cells.is_boolean else values).tolist()
+    else:
+        moments, codes[known] = np.unique(exact(cells, known), axis=0, return_inverse=True)
+        labels = [moment_label(whole, part, cells.family) for whole, part in moments.tolist()]
     return Labels(codes, labels, cells.family)
+
+
+def exact(moments: Quantities, known: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """Seconds and nanoseconds, side by side."""
+    assert moments.whole is not None
+    nanoseconds = np.rint(moments.rest[known] * 1e9).astype(np.int64)
+    return np.column_stack([moments.whole[known], nanoseconds])
+
+
+def moment_label(seconds: int, nanoseconds: int, family: str) -> Hashable:
+    """Equal for equal moments, whatever their storage. Python's own stop at microseconds."""
+    microseconds, rest = divmod(nanoseconds, 1000)
+    moment = c.from_seconds(microseconds / 1e6, seconds, family)
+    return f"{moment} + {rest} ns" if rest else moment
+
+
+def with_moment_labels(cells: Labels, where: str) -> Labels:
+    """Categories of dates, times or durations, labelled as a plain column of them is."""
+    own = distinct_values(c.quantities_of(cells.labels, cells.family, where))
+    return cells._replace(labels=[own.labels[code] for code in own.codes], family=own.family)
 
 
 def merge_orders(orders: Sequence[list[Hashable]], where: str) -> list[Hashable]:
