@@ -18,6 +18,7 @@ from simfuse.inputs.rows import is_missing_type, is_number_type
 NUMBERS, TEXT, OBJECTS = "numbers", "text", "objects"
 DATES, ZONED, TIMES, DURATIONS = "dates", "dates with a time zone", "times of day", "durations"
 EPOCH = dt.datetime(1970, 1, 1)
+END_NAMES = (("low", "high"), ("left", "right"), ("start", "end"), ("min", "max"))
 EXACT_BELOW = 2**53  # a float holds every whole number up to here
 
 
@@ -81,6 +82,8 @@ def read_series(series: Any, where: str) -> Cells:
     dtype, native = series.dtype, series.to_native()
     if frames.is_pandas(native) and native.dtype == object:
         return read_array(native.to_numpy(), where)
+    if frames.is_pandas(native) and hasattr(native.array, "to_timestamp"):  # periods
+        return read_array(native.array.to_timestamp().to_numpy(), where)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         codes, labels, is_ordered = frames.factorize(series)
         return from_labels(codes, labels, where, dtype != nw.String, is_ordered)
@@ -134,7 +137,7 @@ def is_missing(cell: Any) -> bool:
 
 def family_of(kind: type) -> str:
     families = (
-        (str | bytes, TEXT),
+        (str, TEXT),
         (dt.date | np.datetime64, DATES),
         (dt.time, TIMES),
         (dt.timedelta | np.timedelta64, DURATIONS),
@@ -171,12 +174,24 @@ def read_collections(cells: list[Any], kind: str, where: str) -> Collections:
             return cell.left, cell.right
         if found is None and not is_missing(cell):
             raise ValueError(f"{where} mixes {kind} with single values such as {cell!r}")
-        return None if found is None else cell.values() if isinstance(cell, dict) else cell
+        if isinstance(cell, dict):
+            return named_ends(cell, where)
+        return None if found is None else cell
 
     parts = list(map(elements, cells))
     sizes = np.array([-1 if part is None else len(part) for part in parts], np.intp)
     flat = itertools.chain.from_iterable(part for part in parts if part is not None)
     return Collections(sizes, as_objects(flat), kind)
+
+
+def named_ends(record: dict[Any, Any], where: str) -> tuple[Any, Any]:
+    for low, high in END_NAMES:
+        if record.keys() == {low, high}:
+            return record[low], record[high]
+    raise ValueError(
+        f"{where} holds records with the fields {list(record)}. Give each field its own "
+        'column, or call the ends of an interval "low" and "high".'
+    )
 
 
 def from_labels(

@@ -103,7 +103,7 @@ def infer_type(columns: Sequence[Cells], wheres: Sequence[str]) -> str:
 
 
 def looks_like_identifier(cells: Cells, kind: str) -> bool:
-    if isinstance(cells, Labels) and kind == "nominal" and cells.family == c.TEXT:
+    if isinstance(cells, Labels) and kind == "nominal" and cells.family in (c.TEXT, c.OBJECTS):
         known = cells.codes[cells.codes >= 0]
         distinct = np.count_nonzero(np.bincount(known))
         enough = len(cells.codes) >= FEWEST_ROWS_TO_JUDGE <= 2 * len(known)
