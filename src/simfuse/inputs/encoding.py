@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simfuse.engine.expression import Floats
 from simfuse.inputs import cells as c
 from simfuse.inputs.cells import Cells, Collections, Empty, Labels, Quantities
-from simfuse.inputs.inference import NUMERAL, parse_dates, strays
+from simfuse.inputs.inference import NUMERAL, parse_dates
 from simfuse.inputs.levels import distinct_values, merge_orders, observed, with_moment_labels
 
 FAR = 2.0**32  # between an unknown level of an ordinal column and any other
@@ -69,11 +69,12 @@ class Encoder:
             return c.quantities_of(cells.labels, cells.family, where).take(cells.codes)
         if dates := parse_dates(cells, where):
             return dates
-        if self.frozen or strays(cells.labels, NUMERAL) != []:
-            raise self.refuse(cells, where, f"It has {cells.labels[0]!r}, for one.")
-        return c.quantities_of(list(map(float, cells.labels)), c.NUMBERS, where).take(
-            cells.codes
-        )
+        # NumPy writes "nan" for a missing number in an array of text.
+        words = (text for text in cells.labels if text != "nan" and not NUMERAL.fullmatch(text))
+        if (word := next(words, None)) or not self.learn("numerals", True):
+            raise self.refuse(cells, where, f"It has {word or cells.labels[0]!r}, for one.")
+        numbers = np.array([*map(float, cells.labels), np.nan])[cells.codes]
+        return self.as_quantities(c.read_array(numbers, where), where)
 
     def numeric(self, columns: Sequence[Cells]) -> list[Floats]:
         encoded = []
@@ -143,10 +144,13 @@ class Encoder:
     def binary(self, columns: Sequence[Cells]) -> list[Floats]:
         tables = list(map(self.as_labels, columns, self.wheres))
         values = list(dict.fromkeys(itertools.chain(*map(observed, tables))))
-        if len(values) > 2:
-            raise ValueError(
-                f'{self.wheres[-1]} is "binary", but has at least three values: {values[:3]}'
-            )
+        for table, where in zip(tables, self.wheres, strict=True):
+            # After a fit, a value that only the other table lacks is a plain mismatch.
+            found = observed(table) if self.frozen or len(observed(table)) > 2 else values
+            if len(found) > 2:
+                raise ValueError(
+                    f'{where} is "binary", but has at least three values: {found[:3]}'
+                )
         # Truth values keep their own codes, which comparisons such as "ratio" can see.
         levels = [False, True] if set(values) <= {0, 1} else values
         self.learn("observed", len(values))

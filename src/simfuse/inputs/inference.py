@@ -11,6 +11,7 @@ import numpy as np
 
 from simfuse.inputs import cells as c
 from simfuse.inputs.cells import Cells, Collections, Empty, Labels, Quantities
+from simfuse.messages import warn
 
 CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
 ISO_FORMS: dict[str, tuple[re.Pattern[str], Any]] = {
@@ -21,6 +22,9 @@ ISO_FORMS: dict[str, tuple[re.Pattern[str], Any]] = {
     c.TIMES: (re.compile(r"([01]\d|2[0-3]):[0-5]\d(:\d\d(\.\d+)?)?"), dt.time.fromisoformat),
 }
 NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
+# What a reader leaves as text: decimal commas, thousands marks, currency and per cent.
+AMOUNT = re.compile(r"\s*[-+(\u2212]?[$€£]?\s?\d+([.,'\s]\d{3})*([.,]\d+)?\s?[%$€£)]?\s*")
+NO_VALUE = re.compile(r"\s*(#?n/?a|nan|null|[-?.]?)\s*", re.IGNORECASE)
 FEWEST_ROWS_TO_JUDGE = 50
 MOST_STRAYS = 3  # spellings of "missing", say, in a column of numerals or dates
 
@@ -58,11 +62,25 @@ def check_not_mixed(text: Labels, where: str) -> None:
             continue
         rest = [str(label) for label in text.labels if label not in others]
         unlike_codes = family == c.DATES or any("." in label for label in rest)
-        if len(rest) >= 10 or (unlike_codes and len(rest) > len(others)):
+        are_gaps = strays(others, NO_VALUE) == []
+        if len(rest) >= 10 or ((unlike_codes or are_gaps) and len(rest) > len(others)):
             raise ValueError(
                 f"{where} mixes {family} with text: {sorted(others)}. If that means a missing "
                 'cell, tell the reader so. If all are categories, declare the column "nominal".'
             )
+
+
+def warn_of_amounts(text: Labels, where: str) -> None:
+    """Plain digits may well be codes, but "39.1" and "3,750" seldom are."""
+    others = strays(text.labels, AMOUNT)
+    if others is None or strays(others, NO_VALUE) != []:
+        return
+    amounts = (label for label in text.labels if label not in others)
+    if example := next((label for label in amounts if not label.strip().isdigit()), None):
+        warn(
+            f"{where} holds numbers as text, such as {example!r}, which are compared as "
+            'categories. Convert it to numbers, or declare it "nominal".'
+        )
 
 
 def infer_one(cells: Cells, where: str) -> str:
@@ -74,6 +92,7 @@ def infer_one(cells: Cells, where: str) -> str:
         if any(strays(cells.labels, form) == [] for form, _ in ISO_FORMS.values()):
             return "numeric"
         check_not_mixed(cells, where)
+        warn_of_amounts(cells, where)
         return "nominal"
     assert isinstance(cells, Collections)
     are_pairs = np.isin(cells.sizes, (-1, 2)).all()
