@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from simfuse.engine.expression import Floats
 from simfuse.inputs import frames
+from simfuse.inputs.encoding import FAR
 from simfuse.inputs.frames import find_column
 from simfuse.inputs.rows import Rows
 from simfuse.inputs.selection import Source
@@ -90,11 +92,14 @@ class PerColumn(TableFormula):
         batches: dict[tuple[Comparison, bool], list[int]] = {}
         for at, compare in chosen.items():
             check_column(table, at, compare)
+            if compare.degree and not needs_range(compare, self.transforms):
+                check_levels(table, at, compare)
             batches.setdefault((compare, table.types[at] == "asymmetric"), []).append(at)
         scale = self.scales(table, chosen)
 
         def group(compare: Comparison, asymmetric: bool, positions: list[int]) -> Group:
-            columns, clips = table.columns(positions), needs_range(compare, self.transforms)
+            columns = table.columns(positions, partial(as_compared, table, compare))
+            clips = needs_range(compare, self.transforms)
             own = scale[positions] if compare.uses_scale else None
             if clips and not scope.frozen:
                 spans = np.zeros(scope.count)
@@ -141,6 +146,25 @@ def spreads(table: TypedColumns, positions: list[int], kind: str) -> Floats:
     return np.array([dispersion(table.stacked(at)[:, None], kind)[0] for at in positions])
 
 
+def as_compared(table: TypedColumns, compare: Comparison, at: int, values: Floats) -> Floats:
+    """Dates, durations and long integers are counted from an origin. A ratio needs zero."""
+    facts = table.schema[at]
+    if compare.uses_scale or compare.tests_equality or facts["type"] != "numeric":
+        return values
+    return values + float(facts.get("origin", 0))
+
+
+def check_levels(table: TypedColumns, at: int, compare: Comparison) -> None:
+    """For a comparison without an upper bound, which an unknown level could be given."""
+    if table.types[at] == "ordinal" and "levels" in table.schema[at]:
+        for source in table.scope.tables:
+            if (unknown := source.values[at] >= FAR).any():
+                raise ValueError(
+                    f"In {source.argument}, column {table.name(at)!r} has a level in row "
+                    f'{unknown.argmax()} that the fit did not, so "{compare!r}" has no value'
+                )
+
+
 def check_column(table: TypedColumns, at: int, compare: Comparison) -> None:
     if table.types[at] == "nominal" and not compare.tests_equality:
         raise ValueError(
@@ -148,7 +172,6 @@ def check_column(table: TypedColumns, at: int, compare: Comparison) -> None:
             f'not be compared by "{compare!r}"'
         )
     for source in table.scope.tables:
-        rows = Rows(
-            source.values[at][:, None], (source.shape[0], 1), (table.name(at),), source.argument
-        )
+        values = as_compared(table, compare, at, source.values[at])
+        rows = Rows(values[:, None], (len(values), 1), (table.name(at),), source.argument)
         compare.domain.check(rows, f'The comparison "{compare!r}"')
