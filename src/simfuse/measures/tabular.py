@@ -73,8 +73,18 @@ class TypedColumns:
         return [at for at, kind in enumerate(self.types) if kind in kinds]
 
     def spans(self, positions: Sequence[int]) -> Floats:
-        low, high = np.array([self.schema[at]["range"] for at in positions]).T
-        return np.where(high - low > NO_RANGE, high - low, NO_RANGE)
+        """The ranges, in the units of `magnified`."""
+        low, high = np.array(
+            [self.magnified(at, self.schema[at]["range"]) for at in positions]
+        ).T
+        return np.where(high > low, high - low, NO_RANGE)
+
+    def magnified(self, position: int, values: Any) -> Floats:
+        """The values, in smaller units if their range is too small to divide by."""
+        low, high = self.schema[position]["range"]
+        if 0 < high - low < NO_RANGE:
+            return np.clip(values, -1, 1) * 2.0**700
+        return values
 
     def stacked(self, position: int) -> Floats:
         """One column of all the call's tables, without its missing cells."""
@@ -100,10 +110,10 @@ class TypedColumns:
 
     def differences(self, positions: list[int], normalize: bool = True) -> Group:
         """|x - y| over the column's range, and at most 1."""
-        columns = self.columns(positions)
         if not normalize:
+            columns = self.columns(positions)
             return columns.group(columns.apply(Op.ABSDIFF), positions=positions)
-        spans = self.spans(positions)
+        columns, spans = self.columns(positions, self.magnified), self.spans(positions)
         term = Apply(Op.CLIPPED_DIFF, columns.x, columns.y, spans)
         return columns.group(term, positions=positions, factor=1 / spans)
 

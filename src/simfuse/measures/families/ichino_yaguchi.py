@@ -6,13 +6,14 @@ phi = |join| - |meet| + gamma (2 |meet| - |A| - |B|), in closed form for each ty
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.engine.contract import Preparation
-from simfuse.engine.expression import Apply, Constant, Expr
+from simfuse.engine.expression import Apply, Constant, Expr, Floats
 from simfuse.engine.isa import Op
 from simfuse.inputs.encoding import Sets
 from simfuse.measures.aggregates import MAX, MEAN, SUM, norm, power_mean
@@ -72,8 +73,10 @@ class IchinoYaguchi(TableFormula):
         )
 
     def intervals(self, table: TypedColumns, positions: list[int]) -> Group:
-        low = table.columns(positions, lambda _, ends: ends[:, 0])
-        high = table.columns(positions, lambda _, ends: ends[:, 1])
+        def end(side: int, at: int, ends: Floats) -> Floats:
+            return table.magnified(at, ends[:, side]) if self.normalize else ends[:, side]
+
+        low, high = (table.columns(positions, partial(end, side)) for side in (0, 1))
         phi = (low.apply(Op.ABSDIFF) + high.apply(Op.ABSDIFF)) * (1 - self.gamma)
         if self.gamma != 0.5:
             gap = fn.at_least(low.apply(Op.LARGER) - high.apply(Op.SMALLER), 0)
