@@ -11,6 +11,7 @@ import numpy as np
 
 from simfuse.engine.expression import Floats
 from simfuse.inputs import frames
+from simfuse.inputs.cells import DATES, ZONED
 from simfuse.inputs.encoding import FAR
 from simfuse.inputs.frames import find_column
 from simfuse.inputs.rows import Rows
@@ -149,7 +150,7 @@ def spreads(table: TypedColumns, positions: list[int], kind: str) -> Floats:
 def as_compared(table: TypedColumns, compare: Comparison, at: int, values: Floats) -> Floats:
     """Dates, durations and long integers are counted from an origin. A ratio needs zero."""
     facts = table.schema[at]
-    if compare.uses_scale or compare.tests_equality or facts["type"] != "numeric":
+    if compare.degree or compare.tests_equality or facts["type"] != "numeric":
         return values
     return values + float(facts.get("origin", 0))
 
@@ -170,6 +171,12 @@ def check_column(table: TypedColumns, at: int, compare: Comparison) -> None:
         raise ValueError(
             f'Column {table.name(at)!r} is nominal, so it can only "match" or "mismatch", '
             f'not be compared by "{compare!r}"'
+        )
+    is_relative = not (compare.degree or compare.tests_equality or compare.is_own)
+    if is_relative and table.schema[at].get("family") in (DATES, ZONED):
+        raise ValueError(
+            f"Column {table.name(at)!r} holds dates, which have no zero, so it cannot be "
+            f'compared by "{compare!r}"'
         )
     for source in table.scope.tables:
         values = as_compared(table, compare, at, source.values[at])
