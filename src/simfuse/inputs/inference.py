@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,6 +27,7 @@ NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 AMOUNT = re.compile(r"\s*[-+(\u2212]?[$€£]?\s?\d+([.,'\s]\d{3})*([.,]\d+)?\s?[%$€£)]?\s*")
 NO_VALUE = re.compile(r"\s*(#?n/?a|nan|null|[-?.]?)\s*", re.IGNORECASE)
 FEWEST_ROWS_TO_JUDGE = 50
+MOST_LABELS_TO_CHECK = 1000
 MOST_STRAYS = 3  # spellings of "missing", say, in a column of numerals or dates
 
 
@@ -38,6 +40,10 @@ def strays(labels: Sequence[Any], form: re.Pattern[str]) -> list[Any] | None:
             if len(found) > MOST_STRAYS:
                 return None
     return found
+
+
+def are_dates(text: Labels) -> bool:
+    return any(strays(text.labels, form) == [] for form, _ in ISO_FORMS.values())
 
 
 def parse_dates(text: Labels, where: str) -> Quantities | None:
@@ -83,24 +89,40 @@ def warn_of_amounts(text: Labels, where: str) -> None:
         )
 
 
+def warn_of_spellings(text: Labels, where: str) -> None:
+    """Labels that differ only in spaces, Unicode form or case. "Aa" and "AA" may be codes."""
+    if text.family != c.TEXT:
+        return
+    spellings: dict[str, str] = {}
+    for label in text.labels[:MOST_LABELS_TO_CHECK]:
+        plain = unicodedata.normalize("NFKC", label).strip()
+        first = spellings.setdefault(plain.casefold() if len(plain) > 2 else plain, label)
+        if first != label:
+            warn(
+                f"{where} has both {first!a} and {label!a}, which are compared as different "
+                'categories. Spell them alike, or declare it "nominal".'
+            )
+            return
+
+
 def infer_one(cells: Cells, where: str) -> str:
     if isinstance(cells, Quantities):
         return "binary" if cells.is_boolean else "numeric"
     if isinstance(cells, Labels):
         if cells.is_categorical:
             return "ordinal" if cells.is_ordered else "nominal"
-        if any(strays(cells.labels, form) == [] for form, _ in ISO_FORMS.values()):
+        if are_dates(cells):
             return "numeric"
         check_not_mixed(cells, where)
         warn_of_amounts(cells, where)
+        warn_of_spellings(cells, where)
         return "nominal"
     assert isinstance(cells, Collections)
     are_pairs = np.isin(cells.sizes, (-1, 2)).all()
-    if (
-        cells.kind == "sets"
-        or not are_pairs
-        or not isinstance(c.read_array(cells.elements, where), Quantities)
-    ):
+    if cells.kind == "sets" or not are_pairs:
+        return "set"
+    ends = c.read_array(cells.elements, where)
+    if not (isinstance(ends, Quantities) or (isinstance(ends, Labels) and are_dates(ends))):
         return "set"
     if cells.kind == "lists":
         raise ValueError(f'{where} holds lists of two numbers: declare it "interval" or "set"')
