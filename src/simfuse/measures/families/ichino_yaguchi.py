@@ -49,7 +49,7 @@ class IchinoYaguchi(TableFormula):
             raise ValueError(f"p must be at least 1 for ichino_yaguchi, not {self.p:g}")
         table, groups = TypedColumns(scope, "ichino_yaguchi", TYPES), []
         if positions := table.of_type("numeric", "ordinal"):
-            groups.append(table.differences(positions, self.normalize))
+            groups.append(safe_to_raise(table.differences(positions, self.normalize)))
         if positions := table.of_type("nominal", "binary"):
             phi = np.full(len(positions), 2 * (1 - self.gamma))
             if self.normalize:
@@ -92,6 +92,13 @@ class IchinoYaguchi(TableFormula):
         gaps = table.columns([at], lambda _, sets: sets.gaps)
         present = gaps.present and fn.present(*gaps.operand.cells(0))
         return Group(phi, 1, [at], present=present)
+
+
+def safe_to_raise(group: Group) -> Group:
+    """Joins a factor to its term if its power alone could overflow, as a constant column's."""
+    if group.factor is None or (abs(np.log2(group.factor)) < 100).all():
+        return group
+    return group.with_term(group.value)
 
 
 def domain_size(table: TypedColumns, at: int) -> int:
