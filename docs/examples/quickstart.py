@@ -1,5 +1,9 @@
-"""Clusters the Palmer penguins, then runs a large pdist beside SciPy's."""
+"""Clusters the Palmer penguins, then runs a large pdist beside SciPy's.
 
+Usage: python quickstart.py [penguins.csv]
+"""
+
+import sys
 import timeit
 from pathlib import Path
 
@@ -12,9 +16,10 @@ import simfuse as sf
 MEASUREMENTS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 
 
-def cluster_penguins():
-    path = Path(__file__).with_name("penguins.csv")
-    penguins = np.genfromtxt(path, delimiter=",", names=True, dtype=None, missing_values="NA")
+def cluster_penguins(path):
+    penguins = np.genfromtxt(
+        path, delimiter=",", names=True, dtype=None, missing_values="NA", encoding="utf-8"
+    )
     X = np.column_stack([penguins[name] for name in MEASUREMENTS])
     measured = ~np.isnan(X).any(axis=1)
     X, species = X[measured], penguins["species"][measured]
@@ -49,5 +54,5 @@ def compare_with_scipy(rows=4000, columns=128):
 
 
 if __name__ == "__main__":
-    cluster_penguins()
+    cluster_penguins(sys.argv[1] if sys.argv[1:] else Path(__file__).with_name("penguins.csv"))
     compare_with_scipy()
