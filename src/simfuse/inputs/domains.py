@@ -37,6 +37,7 @@ class Domain(NamedTuple):
 
 REAL = Domain("real numbers")
 COMPLETE = Domain("every cell", np.isnan, "Fill it in, or choose another nan_policy.")
+FINITE = Domain("finite values", np.isinf)
 NON_NEGATIVE = Domain("finite values >= 0", lambda x: (x < 0) | (x == np.inf))
 DISTRIBUTION = Domain(
     "finite values >= 0, and not only zeros in a row",

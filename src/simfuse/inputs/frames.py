@@ -40,6 +40,13 @@ def is_pandas(frame: Any) -> bool:
     return hasattr(type(frame), "iloc")
 
 
+def has_categories(frame: Any) -> bool:
+    kinds = frame.schema.types if is_arrow(frame) else frame.dtypes
+    return any(
+        str(kind).lower().startswith(("categor", "enum", "dictionary")) for kind in set(kinds)
+    )
+
+
 def frame_column(frame: Any, position: int) -> nw.Series[Any]:
     import narwhals as nw
 

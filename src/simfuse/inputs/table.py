@@ -48,9 +48,9 @@ def type_name(kind: Any) -> str:
 
 
 def check_types(types: Any) -> Any:
-    """One type, or a dict of them by column."""
+    """One type, a list with one for each column, or a dict of them by column."""
     if isinstance(types, list | tuple):
-        types = dict(enumerate(types))
+        return list(check_types(dict(enumerate(types))).values())
     if isinstance(types, Mapping):
         return {key: check_type(kind, f" for column {key!r}") for key, kind in types.items()}
     return None if types is None else check_type(types, "")
@@ -123,13 +123,22 @@ def choose_columns(selector: Any, sources: Sequence[Source]) -> list[int]:
 def declared_types(types: Any, sources: Sequence[Source]) -> list[Any]:
     """By column of the first source; None where the type is to be inferred."""
     first = sources[0]
+    if isinstance(types, list):
+        if len(types) != first.count:
+            raise ValueError(f"types lists {len(types)} types for {first.count} columns")
+        return types
     if not isinstance(types, dict):
         return [types] * first.count
     declared = [None] * first.count
     for key, kind in types.items():
         only_in_other = key not in (first.names or ()) and key in (sources[-1].names or ())
         if not (only_in_other and kind == "ignore"):
-            declared[find_column(key, first.names, first.count, "types")] = kind
+            at = find_column(key, first.names, first.count, "types")
+            if declared[at] not in (None, kind):
+                raise ValueError(
+                    f"types gives column {frames.label(first.names, at)!r} two types"
+                )
+            declared[at] = kind
     return declared
 
 

@@ -262,7 +262,7 @@ def norm(
         return total / z.shared_weight if mean else z.scale_up(total)
 
     def raised(group: Group) -> Group:
-        if group.factor is None or p > 3:
+        if group.factor is None or p > 3 or np.abs(np.frexp(group.factor)[1]).max() > 300:
             return group.with_term(fn.power(group.value, p))
         return replace(group, term=fn.power(group.term, p), factor=group.factor**p)
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simfuse.engine.expression import Expr, Floats, Value
-from simfuse.inputs.domains import COMPLETE
+from simfuse.inputs import frames
+from simfuse.inputs.domains import COMPLETE, FINITE
 from simfuse.inputs.rows import NotNumeric, Rows, align, read_rows, stack
 from simfuse.inputs.statistics import dispersion
 from simfuse.inputs.table import read_as_matrices
@@ -78,10 +79,15 @@ class Formula:
 
     def read(self, request: Request, learnt: dict[str, Any]) -> tuple[Any, ...]:
         """Checks the input, and lines up its columns with each other and with a fit's."""
+        reads_labels = self.takes_labels or (request.is_part and self.tests_equality)
+        is_typed = bool(learnt.get("schema"))
+        if not learnt and (request.is_part or reads_labels):
+            found = [X for X in request.inputs if frames.is_frame(X)]
+            is_typed = any(reads_labels or frames.has_categories(X) for X in found)
         try:
-            tables = () if learnt.get("schema") else self.read_numbers(request, learnt)
+            tables = () if is_typed else self.read_numbers(request, learnt)
         except NotNumeric:
-            if learnt or not (request.is_part or self.takes_labels):
+            if learnt or not (request.is_part or reads_labels):
                 raise
             tables = ()
         tables = tables or read_as_matrices(
@@ -90,6 +96,9 @@ class Formula:
         if request.missing.nan_policy == "raise":
             for rows in tables:
                 COMPLETE.check(rows, 'nan_policy="raise"')
+        if request.is_part:
+            for rows in tables:
+                FINITE.check(rows, "Combine")
         return tables
 
     def read_numbers(self, request: Request, learnt: dict[str, Any]) -> tuple[Rows, ...]:
