@@ -6,16 +6,20 @@ from typing import Any
 from simfuse import steps
 from simfuse.condensed import condensed_index, pair_index, squareform
 from simfuse.config import show_config
+from simfuse.inputs.compressed import Bits
+from simfuse.inputs.compressed import _open_bits as _open_bits
 from simfuse.inputs.rank_coding import _open_rank_coding as _open_rank_coding
 from simfuse.measures.catalog import catalog
 from simfuse.measures.entry import Entry
 from simfuse.measures.explanation import Explanation, Weights
 from simfuse.measures.measure import Combine, Measure, measure
 from simfuse.measures.measure import _open_measure as _open_measure
-from simfuse.pairwise import cdist, csim, pdist, psim
+from simfuse.neighbors import kneighbors, radius_neighbors
+from simfuse.pairwise import cdist, csim, pdist, pdist_chunks, psim
 
 __version__ = "0.1.0"
 __all__ = [
+    "Bits",
     "Combine",
     "Entry",
     "Explanation",
@@ -25,10 +29,13 @@ __all__ = [
     "cdist",
     "condensed_index",
     "csim",
+    "kneighbors",
     "measure",
     "pair_index",
     "pdist",
+    "pdist_chunks",
     "psim",
+    "radius_neighbors",
     "show_config",
     "squareform",
     "steps",
@@ -36,6 +43,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("distance", "lla"):  # on first use, to keep the import quick
+    if name in ("dask", "distance", "lla"):  # on first use, to keep the import quick
         return importlib.import_module(f"simfuse.{name}")
     raise AttributeError(f"module 'simfuse' has no attribute {name!r}")

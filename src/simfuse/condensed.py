@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simfuse.engine import reshape
+from simfuse.engine import memory, reshape
 from simfuse.engine.threads import check_workers, count_workers, run_tasks
 from simfuse.measures.parameters import whole_number
 
@@ -96,7 +96,7 @@ def in_bands(n: int, copy: Callable[[int, int], object], workers: int | None) ->
 
 def to_matrix(vector: NDArray[Any], diagonal: Any, workers: int | None) -> NDArray[Any]:
     n = count_rows(len(vector), "X")
-    square = np.empty((n, n), vector.dtype)
+    square = memory.allocate((n, n), vector.dtype, "Read single pairs with condensed_index.")
     source, target = as_words(vector), as_words(square)
     if source is not None and target is not None:
         in_bands(n, lambda top, bottom: reshape.expand(source, target, top, bottom), workers)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 
 def unknown(what: str, name: str, known: Iterable[str], advice: str = "") -> ValueError:
@@ -15,6 +17,16 @@ def unknown(what: str, name: str, known: Iterable[str], advice: str = "") -> Val
     if nearest:
         advice = f"Did you mean {' or '.join(map(repr, nearest))}? {advice}"
     return ValueError(f"Unknown {what} {name!r}. {advice or f'Choose from {known}.'}".rstrip())
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"simfuse.{extra} needs {module}. In simfuse's source folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from error
 
 
 def warn(message: str) -> None:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from simfuse import delegated, results
 from simfuse.condensed import pair_index
 from simfuse.engine import sinks
+from simfuse.engine.schedule import Options
 from simfuse.measures import binding
 from simfuse.measures.formula import Request
 from simfuse.measures.keywords import NanPolicy, read_missing, read_options
 from simfuse.measures.measure import Measure, resolve
+from simfuse.measures.parameters import whole_number
 from simfuse.messages import warn
 
 
@@ -32,13 +36,14 @@ def pdist(
 
     Parameters
     ----------
-    X : array_like or data frame, shape (n, d)
+    X : array_like, data frame, sparse array or Bits, shape (n, d)
         One row for each observation. NaN, null and masked cells are missing.
     metric : str, Measure or callable
         A name from `catalog`, or a measure. A function of two rows runs through SciPy,
         one pair at a time.
-    out : ndarray, optional
-        Receives the result: C-contiguous, float64 or float32, of the result's shape.
+    out : ndarray, memmap or path, optional
+        Receives the result: C-contiguous, float64 or float32, of the result's shape. A
+        path gets a .npy file, which appears when complete and is returned memory-mapped.
     dtype : {float64, float32}, optional
         Of the result. The arithmetic is float32 only if `X` is float32 too.
     workers : int, optional
@@ -151,6 +156,54 @@ def csim(
     return all_pairs(request, metric, params, out, dtype, workers, progress)
 
 
+def pdist_chunks(
+    X: Any,
+    metric: str | Measure = "euclidean",
+    *,
+    chunk_size: int = 1 << 22,
+    dtype: DTypeLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> Iterator[tuple[int, NDArray[Any]]]:
+    """The result of `pdist` in consecutive slices, each computed when it is asked for.
+
+    Takes the keywords of `pdist`, except `out`. `X` must not change meanwhile.
+
+    Parameters
+    ----------
+    chunk_size : int
+        The most distances in a slice.
+
+    Yields
+    ------
+    start : int
+        Where the slice begins in the condensed vector. See `pair_index`.
+    values : ndarray
+        A new array, which the caller may keep.
+
+    Examples
+    --------
+    >>> list(sf.pdist_chunks([[0], [1], [4]], chunk_size=2))
+    [(0, array([1., 4.])), (2, array([3.]))]
+    """
+    request = Request((X,), ("X",), read_missing(nan_policy, params))
+    size, options = whole_number(chunk_size, "chunk_size"), read_options(workers, progress)
+    measure, wanted = resolve(metric, params), results.result_dtype(dtype)
+    tables = binding.read(measure, request)
+    program = binding.program_for(measure, request, tables, wanted.itemsize == 4, options)
+
+    def chunks(warns: bool) -> Iterator[tuple[int, NDArray[Any]]]:
+        for start, values in sinks.store_in_chunks(program, tables[0], size, wanted, options):
+            if warns and np.isnan(values.min()):
+                warn_of_nan(start + int(np.isnan(values).argmax()), tables, request.arguments)
+                warns = False
+            yield start, values
+
+    return chunks(measure._formula.warns_of_nan)
+
+
 def all_pairs(
     request: Request,
     metric: Any,
@@ -168,20 +221,42 @@ def all_pairs(
         return delegated.call_scipy(request, metric, params, out, dtype)
     measure, wanted = resolve(metric, params), results.result_dtype(dtype, out)
     tables = binding.read(measure, request)
-    result = results.destination(out, tables, wanted, request.inputs)
-    program = binding.program_for(measure, request, tables, wanted.itemsize == 4, options)
+    if out is not None and isinstance(out, str | os.PathLike):
+        from simfuse.files import new_file
+
+        with new_file(out, results.result_shape(tables), wanted) as mapped:
+            return fill(mapped, measure, request, tables, options)
+    return fill(
+        results.destination(out, tables, wanted, request.inputs),
+        measure,
+        request,
+        tables,
+        options,
+    )
+
+
+def fill(
+    result: NDArray[Any],
+    measure: Measure,
+    request: Request,
+    tables: tuple[Any, ...],
+    options: Options,
+) -> NDArray[Any]:
+    program = binding.program_for(measure, request, tables, result.itemsize == 4, options)
     left, right = tables[0], tables[1] if len(tables) == 2 else None
     place = sinks.store(program, left, right, result, options, measure._formula.warns_of_nan)
     if place is not None:
-        warn_of_nan(place, tables)
+        warn_of_nan(place, tables, request.arguments)
     return result
 
 
-def warn_of_nan(place: int, tables: Sequence[Any]) -> None:
+def warn_of_nan(place: int, tables: Sequence[Any], arguments: Sequence[str]) -> None:
     if len(tables) == 1:
-        pair = "Rows {} and {} of X".format(*pair_index(tables[0].shape[0], place))
+        i, j = pair_index(tables[0].shape[0], place)
+        pair = f"Rows {i} and {j} of {arguments[0]}"
     else:
-        pair = "Row {} of XA and row {} of XB".format(*divmod(place, tables[1].shape[0]))
+        i, j = divmod(place, tables[1].shape[0])
+        pair = f"Row {i} of {arguments[0]} and row {j} of {arguments[1]}"
     warn(
         f"{pair} have too few columns that can be compared. That pair is NaN, and so is any "
         "other like it."

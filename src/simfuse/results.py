@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import DTypeLike, NDArray
+
+from simfuse.engine.memory import allocate as allocate
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -25,11 +29,30 @@ def result_dtype(dtype: DTypeLike | None, out: Any = None) -> np.dtype[Any]:
     return wanted
 
 
+def share_a_file(first: Any, second: Any) -> bool:
+    """Two maps of one file have different addresses, but the same bytes."""
+    if not (getattr(first, "filename", None) and getattr(second, "filename", None)):
+        return False
+    if os.path.realpath(first.filename) != os.path.realpath(second.filename):
+        return False
+    (a, b), (c, d) = (
+        np.array(byte_bounds(m)) - byte_bounds(root_map(m))[0] + m.offset
+        for m in (first, second)
+    )
+    return bool(a < d and c < b)
+
+
+def root_map(array: Any) -> Any:
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
 def check_out(
     out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], inputs: Sequence[Any]
 ) -> NDArray[Any]:
     if not isinstance(out, np.ndarray) or np.ma.isMaskedArray(out):
-        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+        raise TypeError(f"out must be a NumPy array or a path, not {type(out).__name__}")
     if out.shape != shape:
         raise ValueError(f"out has incorrect shape {out.shape}: the result's is {shape}")
     if out.dtype != dtype:
@@ -39,7 +62,9 @@ def check_out(
     if not out.flags.writeable:
         raise ValueError("out is read-only")
     for values in inputs:
-        if isinstance(values, np.ndarray) and np.shares_memory(out, values):
+        if isinstance(values, np.ndarray) and (
+            np.shares_memory(out, values) or share_a_file(out, values)
+        ):
             raise ValueError("out overlaps the input, which would be overwritten while in use")
     return out
 
@@ -47,10 +72,6 @@ def check_out(
 def result_shape(tables: Sequence[Any]) -> tuple[int, ...]:
     n = tables[0].shape[0]
     return (n * (n - 1) // 2,) if len(tables) == 1 else (n, tables[1].shape[0])
-
-
-def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    return np.empty(shape, dtype)
 
 
 def arrays_of(tables: Sequence[Any]) -> Iterator[Any]:

@@ -134,12 +134,9 @@ def test_rows_that_share_no_weight_are_nan():
     X = [[1, np.nan], [0, 1]]
     names = [name for name in WEIGHTED if name not in REFUSE_OMIT]
     found = {name: sf.pdist(X, name, w=[0, 1], nan_policy="omit")[0] for name in names}
-    # SciPy's names keep SciPy's value on the shared column, whose weight is 0.
-    with np.errstate(all="ignore"):
-        expected = {
-            name: distance.pdist([[1], [0]], name, w=[0])[0]
-            if CATALOG[name].in_scipy
-            else np.nan
-            for name in names
-        }
+    # These have no sum to scale up, so they keep SciPy's value for a weight of 0.
+    expected = dict.fromkeys(names, np.nan) | {
+        name: distance.pdist([[1], [0]], name, w=[0])[0]
+        for name in ("chebyshev", "jaccard", "yule")
+    }
     np.testing.assert_equal(found, expected)

@@ -21,8 +21,10 @@ from simfuse.engine.expression import (
     Expr,
     Floats,
     Fold,
+    Input,
     Operand,
     Repair,
+    SparseFold,
     Tabulated,
     Value,
 )
@@ -31,11 +33,15 @@ from simfuse.engine.isa import Op
 # Rough nanoseconds per vector, to size blocks of work and to decide on threads.
 MAP_COST, FOLD_COST, STORE_COST, PACK_COST, CALL_COST = 0.3, 0.2, 2.0, 1.0, 50.0
 TABLE_COST = 8.0
+INPUT_COUNT = 6
 SLOW_OPERATIONS = {Op.DIVIDE: 2, Op.RELATIVE_DIFF: 2, Op.SQRT: 2, Op.LOG: 4, Op.EXP: 4}
 
 # Up to how many attributes, a tile of (rows, columns). Narrow data is bound by writing the
 # result, which likes long runs; wide data by reading the rows, which likes squares.
 TILES = [(8, (4, 256)), (48, (8, 128)), (math.inf, (64, 64))]
+SPARSE_TILE = (4, 1024)  # each stored cell costs one search for each tile that it is in
+PYTHON_TILE = (64, 256)  # large enough to hide the cost of a Python call
+LAZY_CELLS = 1 << 20
 
 COMBINERS: dict[int, int] = {
     Aggregate.SUM: Op.ADD,
@@ -69,6 +75,12 @@ class Step:
 def compile_pairs(expression: Expr, single: bool) -> Program:
     """A program that hands the sink one value for each pair."""
     compiler = Compiler(single)
+    if isinstance(expression, Repair) and expression.suspect is None:
+        root = expression.value
+        if isinstance(root, Apply) and root.op == Op.SQRT:
+            # Searches root only the pairs that they keep, and a store hides the root's latency.
+            square = compiler.per_pair(compiler.lower(root.arguments[0]))
+            compiler.add(Step(Kind.EMIT_ROOT, arguments=[square]))
     compiler.emit(compiler.per_pair(compiler.lower(expression)))
     return compiler.finish(0)
 
@@ -84,6 +96,14 @@ def compile_attributes(term: Expr, count: int, spreads_gaps: bool) -> Program:
 def compile_careful(careful: Callable[[], Expr], single: bool) -> Program:
     compiler = Compiler(single)
     return compiler.finish(compiler.per_pair(compiler.lower(careful())))
+
+
+def compile_cells(term: Expr) -> Program:
+    """A SparseFold's term. The kernel finds its inputs as the first steps."""
+    compiler = Compiler(single=False)
+    for _ in range(INPUT_COUNT):
+        compiler.add(Step(Kind.INPUT, Shape.BY_COLUMN))
+    return compiler.finish(compiler.lower(term))
 
 
 class Compiler:
@@ -157,6 +177,14 @@ class Compiler:
                 return self.lower(weighted_term(node))
             fused = self.fused_fold(node)
             return self.general_fold(node) if fused is None else fused
+        if isinstance(node, Input):
+            return node.number
+        if isinstance(node, SparseFold):
+            invariants = [self.per_pair(self.lower(value)) for value in node.invariants]
+            step = Step(Kind.SPARSE_FOLD, op=node.shared, arguments=invariants)
+            step.operands, step.aggregate = (self.operand(node.operand), 0), node.aggregate
+            step.function = functools.cache(functools.partial(compile_cells, node.term))
+            return self.add(step, MAP_COST)
         assert isinstance(node, Repair)
         return self.repair(node)
 
@@ -242,14 +270,26 @@ class Compiler:
             for argument in node.arguments:
                 self.hoist(argument, seen)
 
+    def choose_tile(self, depth: int) -> tuple[int, int]:
+        if any(operand.is_lazy for operand in self.operands):
+            # As large as memory allows, since Python makes each tile's rows dense.
+            side = min(max(LAZY_CELLS // (depth + 1) // 32 * 32, 32), 256)
+            return side, side
+        if any(operand.is_sparse for operand in self.operands):
+            return SPARSE_TILE
+        if any(step.kind == Kind.CALL for step in self.steps):
+            return PYTHON_TILE
+        rows, columns = next(tile for most, tile in TILES if depth <= most)
+        return (
+            (max(rows, 16), columns * (1 if rows < 16 else 2))
+            if self.single
+            else (rows, columns)
+        )
+
     def finish(self, result: int) -> Program:
         registers = allocate(self.steps, result)
-        depth = sum(operand.depth for operand in self.operands)
-        tile = next(tile for most, tile in TILES if depth <= most)
-        if any(step.kind == Kind.CALL for step in self.steps):
-            tile = (64, 256)  # large enough to hide the cost of a Python call
-        if self.single:
-            tile = (max(tile[0], 16), tile[1] * (1 if tile[0] < 16 else 2))
+        packed = [operand for operand in self.operands if not operand.is_sparse]
+        tile = self.choose_tile(sum(operand.depth for operand in packed))
         lanes = self.kernels.lanes
         return Program(
             self.kernels,
@@ -258,7 +298,7 @@ class Compiler:
             list(self.operands),
             registers[result],
             tile,
-            (self.cost / lanes, PACK_COST * sum(o.columns + 8 for o in self.operands) / 4),
+            (self.cost / lanes, PACK_COST * sum(o.columns + 8 for o in packed) / 4 + 1),
         )
 
 
@@ -322,6 +362,8 @@ def allocate(steps: list[Step], result: int) -> list[int]:
     last_use = home.copy()
     loop_start = loop_end = -1
     for number, step in enumerate(steps):
+        if step.kind == Kind.INPUT:
+            last_use[number] = INPUT_COUNT
         if step.kind == Kind.LOOP:
             loop_start, loop_end = number, number + step.span
         if step.overwrites is not None:
@@ -339,7 +381,7 @@ def allocate(steps: list[Step], result: int) -> list[int]:
     for number, step in enumerate(steps):
         if home[number] != number:
             registers[number] = registers[home[number]]
-        elif step.kind not in (Kind.LOOP, Kind.EMIT):
+        elif step.kind not in (Kind.LOOP, Kind.EMIT, Kind.EMIT_ROOT):
             for value in live.copy():
                 # A map may write over an argument only if both have the same layout.
                 in_place = (

@@ -39,14 +39,19 @@ cpdef enum Kind:
     MAP
     TABLE
     FOLD
+    SPARSE_FOLD
+    INPUT
     LOOP
     REPAIR
     CALL
     EMIT
+    EMIT_ROOT
 
-cpdef enum SinkKind:
+cdef enum SinkKind:
     STORE
     MOMENTS
+    NEAREST
+    WITHIN
 
 cdef struct Matrix:
     const char* data
@@ -54,8 +59,18 @@ cdef struct Matrix:
     Py_ssize_t column_stride
     char format  # as in the struct module
 
+cdef struct SparseRows:
+    const int64_t* starts
+    const int64_t* places
+    const double* values
+
 cdef struct Operand:
     Matrix sides[2]
+    # Instead, CSR for each side. The third is the right side by column, where `starts`
+    # holds a start and a stop for each stored cell of the left side.
+    SparseRows sparse[3]
+    bint is_sparse
+    bint is_lazy  # instead, the driver makes each tile's rows dense when asked
     Py_ssize_t columns
     Py_ssize_t depth  # packed attributes: columns, or words of bits
     Py_ssize_t panel_bytes
@@ -88,6 +103,20 @@ cdef struct Sink:
     Py_ssize_t offset  # condensed index of values[0]
     bint transposed
     bint finds_nan
+    Py_ssize_t k  # NEAREST: `values` and `indices` hold a heap of k for each left row
+    int64_t* indices
+    void* bounds  # a copy of each heap's root
+    int64_t* worst
+    char* locks
+    double limit  # WITHIN
+    const int64_t* own  # see `Search` in search.py
+    const int64_t* starts
+    const int64_t* candidates
+
+cdef struct Found:
+    int64_t row
+    int64_t column
+    double value
 
 cdef struct Job:
     const Instruction* instructions
@@ -120,12 +149,17 @@ cdef struct Workspace:  # one thread's state
     int64_t* gathered[2]
     double* moments
     Py_ssize_t first_nan  # its place in the result
+    Found* found
+    Py_ssize_t found_count
+    Py_ssize_t found_room
     bint left_range  # this tile has overflowed or underflowed
     void* owner
-    Workspace** careful  # by instruction; NULL until opened
-    Workspace* (*open_careful)(void* owner, int instruction) noexcept nogil
+    Workspace** inner  # for the instructions that have a program; NULL until opened
+    Workspace* (*open_inner)(void* owner, int instruction) noexcept nogil
     int (*call)(void* owner, int instruction, Py_ssize_t attribute) noexcept nogil
+    int (*fetch)(void* owner, int operand, int side, Matrix* rows) noexcept nogil
 
 cdef struct Kernels:
     void (*pack_resident)(Operand*, Py_ssize_t first, Py_ssize_t count) noexcept nogil
     int (*run_block)(Workspace*, const Py_ssize_t* bounds) noexcept nogil
+    void (*sort_heaps)(const Sink*, Py_ssize_t first, Py_ssize_t count) noexcept nogil

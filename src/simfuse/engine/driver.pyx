@@ -8,13 +8,16 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
-from libc.string cimport strchr, strlen
+from libc.string cimport memcpy, strchr, strlen
 
 from simfuse.engine cimport contract as c
 
 import numpy as np
 
 from simfuse.engine.cpu import vector_popcount
+from simfuse.engine.postings import describe_sparse
+
+FOUND = np.dtype([("row", np.int64), ("column", np.int64), ("value", np.float64)])
 
 cdef enum:
     CELLS_PER_CALL = 1 << 14
@@ -111,6 +114,8 @@ cdef class Program:
             self.template.operands[a].preparation = operand.preparation
             self.template.operands[a].weights = self.keep(operand.weights)
             self.template.operands[a].spreads_gaps = operand.spreads_gaps
+            self.template.operands[a].is_lazy = operand.is_lazy
+            self.template.operands[a].is_sparse = operand.is_sparse
 
     def __dealloc__(self):
         PyMem_Free(<void*>self.template.instructions)
@@ -130,15 +135,16 @@ cdef class Job:
 
     cdef c.Job job
     cdef list kept
-    cdef dict careful_jobs
-    cdef object left, right
+    cdef dict inner_jobs
+    cdef object left, right, out
     cdef readonly Program program
     cdef readonly bint triangle
     cdef readonly Py_ssize_t n_left, n_right, tile_rows, tile_columns, panel_rows, channels
+    cdef readonly Py_ssize_t pairs
+    cdef readonly double pair_cost
 
     def __cinit__(self, Program program not None, left, right, Job parent=None):
         cdef int number
-        cdef c.Operand* operand
         self.program, self.job, self.kept = program, program.template, []
         self.job.operands = NULL
         self.job.triangle = self.triangle = right is None
@@ -156,17 +162,36 @@ cdef class Job:
             self.tile_rows, self.tile_columns = parent.tile_rows, parent.tile_columns
         self.job.tile[0], self.job.tile[1] = self.tile_rows, self.tile_columns
         self.job.operands = <c.Operand*>zeroed(self.job.operand_count, sizeof(c.Operand))
+        self.pairs = self.n_left * self.n_right
+        if self.triangle:
+            self.pairs = (self.pairs - self.n_left) // 2
+        self.pair_cost = program.pair_cost
         for number in range(self.job.operand_count):
-            operand = &self.job.operands[number]
-            operand[0] = program.template.operands[number]
-            read = program.operands[number].read
-            cells = read(self.left)
-            operand.sides[0] = operand.sides[1] = describe(cells, self.n_left, operand.columns)
-            self.kept.append(cells)
+            self.job.operands[number] = program.template.operands[number]
+            if not self.job.operands[number].is_lazy:
+                self.bind(number)
+
+    cdef bind(self, int number):
+        cdef c.Operand* operand = &self.job.operands[number]
+        cdef int side
+        read = self.program.operands[number].read
+        left = read(self.left)
+        right = left if self.right is self.left else read(self.right)
+        if not operand.is_sparse:
+            self.kept += left, right
+            operand.sides[0] = describe(left, self.n_left, operand.columns)
+            operand.sides[1] = operand.sides[0]
             if self.right is not self.left:
-                cells = read(self.right)
-                operand.sides[1] = describe(cells, self.n_right, operand.columns)
-                self.kept.append(cells)
+                operand.sides[1] = describe(right, self.n_right, operand.columns)
+            return
+        joins = any([step.kind == c.SPARSE_FOLD and step.op for step in self.program.steps])
+        arrays, cost = describe_sparse(left, right, joins)
+        self.kept.append(arrays)
+        self.pair_cost += cost
+        for side, (starts, places, values) in enumerate(arrays):
+            operand.sparse[side] = c.SparseRows(
+                <int64_t*>address(starts), <int64_t*>address(places), <double*>address(values)
+            )
 
     def __dealloc__(self):
         PyMem_Free(self.job.operands)
@@ -176,6 +201,8 @@ cdef class Job:
         cdef int number
         cdef Py_ssize_t panels = round_up(self.n_right, self.panel_rows) // self.panel_rows
         for number in range(self.job.operand_count):
+            if self.job.operands[number].is_lazy or self.job.operands[number].is_sparse:
+                continue
             room = np.empty(panels * self.job.operands[number].panel_bytes + c.LINE_BYTES, "B")
             self.kept.append(room)
             self.job.operands[number].resident = on_a_line(address(room))
@@ -184,12 +211,13 @@ cdef class Job:
         cdef int number
         with nogil:
             for number in range(self.job.operand_count):
-                self.program.kernels.pack_resident(
-                    &self.job.operands[number], start, stop - start
-                )
+                if self.job.operands[number].resident != NULL:
+                    self.program.kernels.pack_resident(
+                        &self.job.operands[number], start, stop - start
+                    )
 
     def store_into(self, out, Py_ssize_t offset, bint transposed, bint finds_nan):
-        self.kept.append(out)
+        self.out = out
         self.job.sink.kind, self.job.sink.values = c.STORE, address(out)
         self.job.sink.single = out.itemsize == 4
         self.job.sink.offset, self.job.sink.transposed = offset, transposed
@@ -198,13 +226,38 @@ cdef class Job:
     def sum_moments(self, Py_ssize_t channels):
         self.job.sink.kind, self.channels = c.MOMENTS, channels
 
-    cdef Job careful_job(self, int number):
-        if self.careful_jobs is None:
-            self.careful_jobs = {}
-        if number not in self.careful_jobs:
+    def keep_nearest(self, values, indices, bounds, worst, locks, bint single):
+        cdef c.Sink* sink = &self.job.sink
+        self.kept += values, indices, bounds, worst, locks
+        sink.kind, sink.k, sink.single = c.NEAREST, values.shape[1], single
+        sink.values, sink.indices = address(values), <int64_t*>address(indices)
+        sink.bounds, sink.worst = address(bounds), <int64_t*>address(worst)
+        sink.locks = address(locks)
+
+    def sort(self, Py_ssize_t top, Py_ssize_t bottom):
+        with nogil:
+            self.program.kernels.sort_heaps(&self.job.sink, top, bottom - top)
+
+    def keep_within(self, double limit, bint single):
+        self.job.sink.kind, self.job.sink.limit, self.job.sink.single = c.WITHIN, limit, single
+
+    def restrict(self, *lists):
+        """Takes `own`, `starts` and `candidates` of a `Search`."""
+        own, starts, candidates = arrays = [
+            None if rows is None else np.ascontiguousarray(rows, np.int64) for rows in lists
+        ]
+        self.kept += arrays
+        self.job.sink.own = <int64_t*>address(own)
+        self.job.sink.starts = <int64_t*>address(starts)
+        self.job.sink.candidates = <int64_t*>address(candidates)
+
+    cdef Job inner_job(self, int number):
+        if self.inner_jobs is None:
+            self.inner_jobs = {}
+        if number not in self.inner_jobs:
             program = self.program.steps[number].function()
-            self.careful_jobs[number] = Job(program, self.left, self.right, self)
-        return self.careful_jobs[number]
+            self.inner_jobs[number] = Job(program, self.left, self.right, self)
+        return self.inner_jobs[number]
 
 
 cdef class Worker:
@@ -215,17 +268,18 @@ cdef class Worker:
     cdef char* register_file
     cdef void** pointers
     cdef Py_ssize_t register_bytes, buffer_count
-    cdef list careful_workers
+    cdef list inner_workers
+    cdef object fetched
     cdef dict returned  # by Python steps
-    cdef list errors  # shared with the careful workers
+    cdef list errors  # shared with the inner workers
 
     def __cinit__(self, Job job not None, list errors=None):
         cdef int number, side, operands = job.job.operand_count
         cdef int registers = job.job.register_count
-        self.job, self.careful_workers, self.returned = job, [], {}
+        self.job, self.inner_workers, self.returned = job, [], {}
         self.errors = [] if errors is None else errors
         self.work.job, self.work.owner = &job.job, <void*>self
-        self.work.open_careful, self.work.call = open_careful, call
+        self.work.open_inner, self.work.call, self.work.fetch = open_inner, call, fetch
         self.register_bytes = job.tile_rows * job.tile_columns * job.program.itemsize
         self.register_file = <char*>PyMem_Malloc(
             registers * self.register_bytes + c.LINE_BYTES
@@ -243,13 +297,14 @@ cdef class Worker:
         for side in range(2):
             self.work.sides[side].buffers = <char**>self.pointers + side * operands
             self.work.sides[side].panels = <char**>self.pointers + (2 + side) * operands
-        self.work.careful = <c.Workspace**>self.pointers + 4 * operands
+        self.work.inner = <c.Workspace**>self.pointers + 4 * operands
         self.buffer_count = 2 * operands
 
     def __dealloc__(self):
         cdef int number
         for number in range(self.buffer_count):
             free(self.pointers[number])
+        free(self.work.found)
         PyMem_Free(self.pointers)
         PyMem_Free(self.work.registers)
         PyMem_Free(self.register_file)
@@ -261,7 +316,7 @@ cdef class Worker:
         """
         cdef Py_ssize_t[4] bounds = [top, bottom, start, stop]
         cdef int status
-        found, self.work.first_nan = None, PY_SSIZE_T_MAX
+        found, self.work.first_nan, self.work.found_count = None, PY_SSIZE_T_MAX, 0
         if self.job.job.sink.kind == c.MOMENTS:
             found = np.zeros((self.job.channels, c.MOMENT_COUNT))
             found[:, c.MOMENT_COUNT - 1] = -np.inf
@@ -270,6 +325,10 @@ cdef class Worker:
             status = self.job.program.kernels.run_block(&self.work, bounds)
         if status < 0:
             raise self.errors.pop() if self.errors else MemoryError
+        if self.job.job.sink.kind == c.WITHIN:
+            found = np.empty(self.work.found_count, FOUND)
+            if self.work.found_count:
+                memcpy(address(found), self.work.found, found.nbytes)
         return self.work.first_nan if self.work.first_nan < PY_SSIZE_T_MAX else found
 
     cdef call(self, int number, Py_ssize_t attribute):
@@ -289,6 +348,19 @@ cdef class Worker:
         values = self.returned[number]
         self.work.registers[step.target].shape = step.shape
         self.cells(step.target)[...] = values[attribute % run] if step.count else values
+
+    cdef c.Matrix fetch(self, int number, int side) except *:
+        """The tile's rows of a lazy operand. They stay alive until the next are fetched."""
+        cdef const c.Selection* chosen = &self.work.sides[side]
+        if chosen.index == NULL:
+            rows = slice(chosen.first, chosen.first + chosen.count)
+        else:
+            rows = np.array([chosen.index[at] for at in range(chosen.count)])
+        self.fetched = None
+        self.fetched = self.job.program.operands[number].read(
+            self.job.right if side else self.job.left, rows
+        )
+        return describe(self.fetched, chosen.count, self.work.job.operands[number].columns)
 
     cdef lines(self, int side, int number, Py_ssize_t first, Py_ssize_t count):
         """Some attributes of one side's packed rows, as an array with a row for each."""
@@ -313,12 +385,12 @@ cdef class Worker:
         return np.ndarray((rows, pitch), self.job.program.dtype, memory)[:, :columns]
 
 
-cdef c.Workspace* open_careful(void* owner, int number) noexcept with gil:
-    cdef Worker worker = <Worker>owner, careful
+cdef c.Workspace* open_inner(void* owner, int number) noexcept with gil:
+    cdef Worker worker = <Worker>owner, inner
     try:
-        careful = Worker(worker.job.careful_job(number), worker.errors)
-        worker.careful_workers.append(careful)
-        return &careful.work
+        inner = Worker(worker.job.inner_job(number), worker.errors)
+        worker.inner_workers.append(inner)
+        return &inner.work
     except BaseException as error:
         worker.errors.append(error)
         return NULL
@@ -328,6 +400,16 @@ cdef int call(void* owner, int number, Py_ssize_t attribute) noexcept with gil:
     cdef Worker worker = <Worker>owner
     try:
         worker.call(number, attribute)
+        return 0
+    except BaseException as error:
+        worker.errors.append(error)
+        return -1
+
+
+cdef int fetch(void* owner, int number, int side, c.Matrix* rows) noexcept with gil:
+    cdef Worker worker = <Worker>owner
+    try:
+        rows[0] = worker.fetch(number, side)
         return 0
     except BaseException as error:
         worker.errors.append(error)

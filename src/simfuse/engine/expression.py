@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -21,10 +21,12 @@ class Operand:
     """A matrix that the kernels pack. It holds no rows: `read` gets them from the input."""
 
     columns: int
-    read: Callable[[Any], Any]
+    read: Callable[..., Any]
     preparation: int = Preparation.AS_IS
     weights: Floats | None = None  # of the preparation's mean and norm
     spreads_gaps: bool = False
+    is_lazy: bool = False  # `read` also takes a tile's rows, and gives only those
+    is_sparse: bool = False  # `read` gives a CSR array, for a SparseFold
 
     @property
     def depth(self) -> int:
@@ -155,6 +157,33 @@ class Fold(Expr):
         self.term, self.count, self.aggregate = term, count, aggregate
         self.weights, self.levels, self.present = weights, levels, present
         self.shape, self.varies = Shape.BY_PAIR, weights is not None and weights.ndim == 2
+
+
+class Input(Expr):
+    """In a SparseFold's term: 0 is x, 1 is y, 2 the attribute, and then the invariants."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, number: int) -> None:
+        self.number, self.shape, self.varies = number, Shape.BY_COLUMN, False
+
+
+class SparseFold(Expr):
+    """The sum or maximum of `term` over the cells stored in either row; if `shared`, both."""
+
+    __slots__ = ("aggregate", "invariants", "operand", "shared", "term")
+
+    def __init__(
+        self,
+        term: Expr,
+        operand: Operand,
+        aggregate: int,
+        shared: bool,
+        invariants: Sequence[Expr],
+    ) -> None:
+        self.term, self.operand, self.aggregate = term, operand, aggregate
+        self.shared, self.invariants = shared, invariants
+        self.shape, self.varies = Shape.BY_PAIR, False
 
 
 class Repair(Expr):

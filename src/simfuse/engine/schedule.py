@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+from numpy.typing import NDArray
 
 from simfuse.engine.driver import Job, Worker
 from simfuse.engine.progress import progress_bar
@@ -26,6 +28,11 @@ class Block(NamedTuple):
     stop: int
 
 
+Collect: TypeAlias = Callable[[Block, Any], None]
+# For each row, the first column and the one past the last that it needs. Both only rise.
+Reach: TypeAlias = tuple[NDArray[Any], NDArray[Any]]
+
+
 def pairs_in(job: Job, block: tuple[int, int, int, int]) -> int:
     top, bottom, start, stop = block
     if not job.triangle:
@@ -38,25 +45,32 @@ def pairs_in(job: Job, block: tuple[int, int, int, int]) -> int:
     return before(stop) - before(start)
 
 
-def cut(job: Job, top: int, bottom: int, shares: int) -> Iterator[Block]:
-    """Blocks in the order of the result. They shrink, so that threads finish together."""
-    cost = job.program.pair_cost + job.program.row_cost / min(job.n_left, job.n_right, 64)
+def cut(
+    job: Job,
+    top: int,
+    bottom: int,
+    shares: int,
+    shrink: bool = True,
+    reach: Reach | None = None,
+) -> Iterator[Block]:
+    """Blocks in the order of the result. If they `shrink`, threads finish together."""
+    cost = job.pair_cost + job.program.row_cost / max(min(job.n_left, job.n_right, 64), 1)
     remaining = pairs_in(job, (top, bottom, 0, job.n_right))
 
     def next_size() -> int:
         return int(min(max(remaining * cost / shares, SHORTEST_BLOCK), LONGEST_BLOCK) / cost)
 
     while top < bottom:
-        start = (top + 1) // job.panel_rows * job.panel_rows if job.triangle else 0
-        width = max(job.n_right - start, 1)
-        height = min(
-            max(next_size() // width // job.tile_rows, 1) * job.tile_rows, bottom - top
-        )
-        while start < job.n_right:
+        start = max(top + 1 if job.triangle else 0, 0 if reach is None else int(reach[0][top]))
+        start -= start % job.panel_rows
+        tiles = next_size() // max(job.n_right - start, 1) // job.tile_rows
+        height = min(max(tiles, 1) * job.tile_rows, bottom - top)
+        end = job.n_right if reach is None else int(reach[1][top + height - 1])
+        while start < end:
             tiles = next_size() // height // job.tile_columns + 1
-            stop = min(start + tiles * job.tile_columns, job.n_right)
+            stop = min(start + tiles * job.tile_columns, end)
             yield Block(top, top + height, start, stop)
-            remaining -= height * (stop - start)
+            remaining -= shrink * height * (stop - start)
             start = stop
         top += height
 
@@ -77,24 +91,27 @@ def pack_right_side(job: Job, threads: int) -> None:
     )
 
 
-def run(
-    job: Job, options: Options, collect: Callable[[Block, Any], None] | None = None
-) -> None:
-    """Evaluates every pair. `collect` gets what the sink found in each block."""
+def prepare(job: Job, options: Options) -> int:
+    """Packs what is worth packing ahead. Returns the threads to use, or 0 for a tiny job."""
     program, n_left, n_right = job.program, job.n_left, job.n_right
-    pairs = n_left * (n_left - 1) // 2 if job.triangle else n_left * n_right
-    if pairs == 0:
-        return
-    duration = pairs * program.pair_cost + (n_left + n_right) * program.row_cost
-    # Python steps would only queue for the interpreter, and need not be thread-safe.
-    threads = 1
+    duration = job.pairs * job.pair_cost + (n_left + n_right) * program.row_cost
+    # A user's functions would only queue for the interpreter, and need not be thread-safe.
+    threads = int(duration > SHORTEST_BLOCK)
     if duration > 2 * WORTH_A_THREAD and not program.calls_python:
         threads = min(count_workers(options.workers), int(duration / WORTH_A_THREAD))
     if n_left > 2 * job.tile_rows or (job.triangle and program.row_cost > 20):
-        pack_right_side(job, threads)
-    if duration < SHORTEST_BLOCK and collect is None and not options.progress:
-        Worker(job).run(0, n_left, 0, n_right)
-        return
+        pack_right_side(job, max(threads, 1))
+    return threads
+
+
+def run_blocks(
+    job: Job,
+    blocks: Iterable[Block],
+    threads: int,
+    collect: Collect | None,
+    advance: Callable[[int], None] | None,
+) -> None:
+    """`collect` gets what the sink found in each block, and `advance` its pairs."""
 
     def start_worker() -> Callable[[Block], None]:
         worker = Worker(job)
@@ -103,12 +120,32 @@ def run(
             found = worker.run(*block)
             if collect is not None:
                 collect(block, found)
-            if options.progress:
+            if advance is not None:
                 advance(pairs_in(job, block))
 
         return perform
 
-    # Sums over blocks must not depend on the number of threads, so nor may their blocks.
-    shares = 16 if job.channels else 2 * threads - 1
+    run_tasks(blocks, start_worker, threads)
+
+
+def run(
+    job: Job,
+    options: Options,
+    collect: Collect | None = None,
+    plan: Callable[[int], list[Block]] | None = None,
+) -> None:
+    """Evaluates every pair, or the blocks that `plan` makes for so many threads."""
+    if job.pairs == 0:
+        return
+    threads = prepare(job, options)
+    if not (threads or collect or options.progress):
+        Worker(job).run(0, job.n_left, 0, job.n_right)
+        return
+    threads, pairs = max(threads, 1), job.pairs
+    if plan is None:
+        blocks: Iterable[Block] = cut(job, 0, job.n_left, 2 * threads - 1)
+    else:
+        blocks = plan(threads)
+        pairs = sum(pairs_in(job, block) for block in blocks) if options.progress else 0
     with progress_bar(pairs, options.progress, "learning" if job.channels else "") as advance:
-        run_tasks(cut(job, 0, n_left, shares), start_worker, threads)
+        run_blocks(job, blocks, threads, collect, advance if options.progress else None)

@@ -5,16 +5,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import bisect
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simfuse.engine import memory
 from simfuse.engine.compiler import compile_pairs
 from simfuse.engine.driver import Job, Program
 from simfuse.engine.expression import Expr, Floats, Operand
-from simfuse.engine.schedule import Block, Options, run
+from simfuse.engine.progress import progress_bar
+from simfuse.engine.schedule import Block, Options, cut, pairs_in, prepare, run, run_blocks
 
 FEW_ROWS = 24
 
@@ -46,6 +49,25 @@ def store(
     )
 
 
+def store_in_chunks(
+    program: Program, rows: Any, size: int, dtype: np.dtype[Any], options: Options
+) -> Iterator[tuple[int, NDArray[Any]]]:
+    """The condensed result in new arrays of at most `size` values, each with its start."""
+    job, top, start = Job(program, rows, None), 0, 0
+    threads, n = max(prepare(job, options), 1), job.n_left
+    with progress_bar(job.pairs, options.progress) as advance:
+        while start < job.pairs:
+            ends = range(top + 1, n + 1)
+            count = bisect.bisect(ends, size, key=lambda end: pairs_in(job, (top, end, 0, n)))
+            bottom = top + max(count, 1)
+            values = memory.allocate((pairs_in(job, (top, bottom, 0, n)),), dtype)
+            job.store_into(values, start, False, False)
+            run_blocks(job, cut(job, top, bottom, 2 * threads - 1), threads, None, advance)
+            for at in range(0, len(values), size):  # more than one only if one row is longer
+                yield start + at, values[at : at + size]
+            top, start = bottom, start + len(values)
+
+
 def map_values(
     function: Callable[[Expr], Expr], values: NDArray[Any], out: Floats, options: Options
 ) -> None:
@@ -71,7 +93,8 @@ def moments(
     job = Job(program, left, right)
     job.sum_moments(channels)
     found: dict[Block, Floats] = {}
-    run(job, options, found.__setitem__)
+    # Sums over blocks must not depend on the number of threads, so nor may the blocks.
+    run(job, options, found.__setitem__, lambda _: list(cut(job, 0, job.n_left, 16)))
     shape = (len(found), channels, len(Moments._fields))
     blocks = np.reshape([found[block] for block in sorted(found)], shape).T.copy()
     return Moments._make([*blocks[:-1].sum(axis=2), blocks[-1].max(axis=1, initial=-np.inf)])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from simfuse.inputs.compressed import Sparse
 from simfuse.inputs.rows import Rows, chunks
 
 
@@ -15,15 +16,19 @@ class Domain(NamedTuple):
     description: str
     outside: Callable[[NDArray[Any]], NDArray[np.bool_]] | None = None  # false for NaN
     advice: str = ""
+    admits_truth: bool = True  # any row of 0 and 1
 
     def first_outside(self, rows: Rows) -> tuple[int, int, float] | None:
-        if self.outside is None or (self is BINARY and rows.values.dtype == np.bool_):
+        values = rows.values
+        if self.outside is None or (self.admits_truth and rows.storage in ("bool", "bits")):
             return None
-        for start, chunk in chunks(rows.values):
+        is_wide = isinstance(values, Sparse) and values.shape[1] > 2
+        for start, chunk in values._stored_chunks() if is_wide else chunks(values):
             outside = self.outside(chunk)
             if outside.any():
-                row, column = np.argwhere(outside)[0]
-                return start + int(row), int(column), chunk[row, column].item()
+                row, place = map(int, np.argwhere(outside)[0])
+                column = values._column_of(start + row, place) if is_wide else place
+                return start + row, column, chunk[row, place].item()
         return None
 
     def check(self, rows: Rows, user: str) -> None:
@@ -42,10 +47,12 @@ NON_NEGATIVE = Domain("finite values >= 0", lambda x: (x < 0) | (x == np.inf))
 DISTRIBUTION = Domain(
     "finite values >= 0, and not only zeros in a row",
     lambda x: (x < 0) | (x == np.inf) | ~x.any(axis=1, keepdims=True),
+    admits_truth=False,
 )
 NON_ZERO = Domain(
     "finite values, and not only zeros in a row",
     lambda x: np.isinf(x) | ~x.any(axis=1, keepdims=True),
+    admits_truth=False,
 )
 ON_A_SPHERE = Domain(
     "radians: a latitude within pi / 2 and a longitude within 2 pi",

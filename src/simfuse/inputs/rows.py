@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -11,6 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simfuse.inputs import frames
+from simfuse.inputs.compressed import (
+    Compressed,
+    Sparse,
+    dense_rows,
+    is_sparse,
+    match_storage,
+    take_columns,
+)
 from simfuse.inputs.frames import NamedArray, Names
 
 READABLE = frozenset(np.dtype(code) for code in "df?bBhHiIlLqQ")
@@ -33,7 +41,13 @@ class Rows(NamedTuple):
 
     @property
     def storage(self) -> str:
+        if isinstance(self.values, Compressed):
+            return self.values.storage
         return STORAGES.get(self.values.dtype.char, "dense")
+
+    def take(self, rows: Any) -> Rows:
+        values = self.values[rows]
+        return self._replace(values=values, shape=values.shape)
 
     def describe_cell(self, row: int, column: int) -> str:
         name = frames.label(self.names or self.positions, column)
@@ -49,7 +63,11 @@ def read_rows(X: Any, argument: str, casts: bool = False) -> Rows:
             names=X.names, positions=X.positions
         )
     names = None
-    if frames.is_frame(X):
+    if isinstance(X, Compressed):
+        values: Any = X
+    elif is_sparse(X):
+        values = Sparse.of(X, argument)
+    elif frames.is_frame(X):
         names = frames.column_names(X)
         values = read_frame(X, names, argument, casts)
     else:
@@ -168,14 +186,18 @@ def align(
     if names is None:
         return rows
     order = frames.column_order(names, rows.names, (reference, rows.argument))
-    return rows if order is None else rows._replace(values=rows.values[:, order], names=names)
+    return (
+        rows
+        if order is None
+        else rows._replace(values=take_columns(rows.values, order), names=names)
+    )
 
 
-def chunks(values: Any) -> Iterator[tuple[int, NDArray[Any]]]:
+def chunks(values: Any, cells: int = CHUNK_CELLS) -> Iterator[tuple[int, NDArray[Any]]]:
     """Runs of rows that fit in cache, each with the number of its first row."""
-    step = max(CHUNK_CELLS // max(values.shape[1], 1), 1)
+    step = max(cells // max(values.shape[1], 1), 1)
     for start in range(0, values.shape[0], step):
-        yield start, values[start : start + step]
+        yield start, dense_rows(values, slice(start, start + step))
 
 
 def stack(tables: Sequence[Rows]) -> NDArray[np.float64]:
@@ -184,3 +206,32 @@ def stack(tables: Sequence[Rows]) -> NDArray[np.float64]:
         return np.ascontiguousarray(tables[0].values, np.float64)
     stacked = np.empty((sum(rows.shape[0] for rows in tables), tables[0].shape[1]))
     return np.concatenate([rows.values for rows in tables], out=stacked)
+
+
+def is_compressed(tables: Sequence[Rows]) -> bool:
+    return isinstance(tables[0].values, Compressed) or isinstance(tables[-1].values, Compressed)
+
+
+def hold_alike(tables: tuple[Rows, ...]) -> tuple[Rows, ...]:
+    if not is_compressed(tables):
+        return tables
+    matrices = match_storage([rows.values for rows in tables])
+    return tuple(rows._replace(values=m) for rows, m in zip(tables, matrices, strict=True))
+
+
+def by_column(tables: Sequence[Rows], statistic: Callable[[Any], Any]) -> NDArray[np.float64]:
+    """A statistic of each column of the stacked tables. Only a few are dense at a time."""
+    if not is_compressed(tables):
+        return statistic(stack(tables))
+    n, count = sum(rows.shape[0] for rows in tables), tables[0].shape[1]
+    found, used = np.full(count, statistic(np.zeros((n, 1)))[0]), np.arange(count)
+    sources = [rows.values for rows in tables]
+    if all(isinstance(values, Sparse) for values in sources):
+        used = np.unique(np.concatenate([values.matrix.indices for values in sources]))
+        sources = [Sparse(values.matrix.tocsc()) for values in sources]
+    step = 32 * CHUNK_CELLS // max(n, 1) + 1
+    for start in range(0, len(used), step):
+        columns = used[start : start + step]
+        parts = [dense_rows(take_columns(values, columns)) for values in sources]
+        found[columns] = statistic(np.ascontiguousarray(np.concatenate(parts), np.float64))
+    return found

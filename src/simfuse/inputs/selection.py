@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from simfuse.engine import memory
 from simfuse.inputs import frames
+from simfuse.inputs.compressed import Compressed, Sparse, dense_rows, is_sparse, take_columns
 from simfuse.inputs.frames import NamedArray, Names
 from simfuse.inputs.rows import as_matrix
 
@@ -28,8 +31,19 @@ class Source:
             return cls(X.array, X.names, X.array.shape[1], argument)
         if frames.is_frame(X):
             return cls(X, frames.column_names(X), X.shape[1], argument)
-        matrix = as_matrix(X, argument, keep_objects=True)
+        matrix: Any = Sparse.of(X, argument) if is_sparse(X) else X
+        if not isinstance(matrix, Compressed):
+            matrix = as_matrix(X, argument, keep_objects=True)
         return cls(matrix, None, matrix.shape[1], argument)
+
+    def dense(self) -> Source:
+        """For typed tables, which hold every cell of the columns that they use."""
+        if not isinstance(self.table, Compressed):
+            return self
+        memory.check_room(
+            24 * math.prod(self.table.shape), "A measure on typed columns makes them dense."
+        )
+        return replace(self, table=dense_rows(self.table))
 
     def find(
         self, positions: Sequence[int], names: Names | None, count: int, reference: str
@@ -56,7 +70,9 @@ class Source:
         found = self.find(positions, names, count, reference)
         if frames.is_frame(self.table):
             return frames.take_columns(self.table, found)
-        cells = self.table if found == list(range(self.count)) else self.table[:, found]
+        cells = (
+            self.table if found == list(range(self.count)) else take_columns(self.table, found)
+        )
         return NamedArray(cells, names and tuple(names[at] for at in positions), found)
 
 
@@ -67,6 +83,8 @@ def as_table_row(row: Any) -> Any:
         return NamedArray(cells[None], tuple(row.keys()))
     if isinstance(row, list | tuple):
         return np.fromiter(row, object, len(row))[None]
+    if is_sparse(row) and (row.ndim == 1 or row.shape[0] == 1):
+        row = row.toarray()
     if len(getattr(row, "shape", ())) == 1:
-        return (row if hasattr(row, "nnz") else np.asanyarray(row)).reshape(1, -1)
+        return np.asanyarray(row).reshape(1, -1)
     return row

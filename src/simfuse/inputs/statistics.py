@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from simfuse.engine.expression import Floats
-from simfuse.inputs.rows import chunks
+from simfuse.inputs.rows import Rows, by_column, chunks
 
 DISPERSIONS = ("range", "std", "iqr")
 
@@ -20,6 +21,10 @@ def power_of_two_near(values: Any) -> Any:
 
 def largest_magnitudes(values: Floats) -> Floats:
     return np.fmax.reduce(np.abs(values), axis=0, initial=0.0)
+
+
+def dispersions(tables: Sequence[Rows], kind: str) -> Floats:
+    return by_column(tables, lambda values: dispersion(values, kind))
 
 
 def dispersion(values: Floats, kind: str) -> Floats:

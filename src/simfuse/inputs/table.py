@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simfuse.inputs import cells, frames
+from simfuse.inputs.compressed import dense_rows, take_columns
 from simfuse.inputs.encoding import Encoder, Sets
 from simfuse.inputs.frames import Names, find_column
 from simfuse.inputs.inference import infer_type, looks_like_identifier
@@ -66,7 +67,9 @@ def read_column(source: Source, position: int, name: Hashable) -> tuple[cells.Ce
     where = f"In {source.argument}, column {name!r}"
     if frames.is_frame(source.table):
         return cells.read_series(frames.frame_column(source.table, position), where), where
-    return cells.read_array(source.table[:, position], where), where
+    return cells.read_array(
+        dense_rows(take_columns(source.table, [position]))[:, 0], where
+    ), where
 
 
 def locate_columns(
@@ -150,7 +153,7 @@ def read_tables(
     warns: bool = True,
 ) -> tuple[Table, ...]:
     """The tables of one call, column for column alike. A fit's schema wins over theirs."""
-    sources = list(map(Source.of, inputs, arguments))
+    sources = [source.dense() for source in map(Source.of, inputs, arguments)]
     frozen = "schema" in learnt
     if frozen:
         schema, names, reference = learnt["schema"], learnt["names"], "the fitted measure"

@@ -19,7 +19,7 @@ from simfuse.inputs import frames
 from simfuse.inputs.selection import Source
 from simfuse.inputs.table import check_types, declared_types, read_tables, type_name
 from simfuse.lla.counting import count_agreements
-from simfuse.measures.columns import Counts
+from simfuse.measures.counts import Counts
 from simfuse.measures.formula import Formula, Request, Score
 from simfuse.measures.keywords import read_options
 from simfuse.measures.measure import from_formula

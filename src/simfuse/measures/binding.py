@@ -56,7 +56,15 @@ def program_for(
     """The program for these tables, learning from them whatever is not frozen."""
     first, kind = tables[0], storage(tables)
     single = single_result and kind == "float32"
-    key = (request.similarity, request.missing, single, kind, first.shape[1], first.names)
+    key = (
+        request.similarity,
+        request.negated,
+        request.missing,
+        single,
+        kind,
+        first.shape[1],
+        first.names,
+    )
     program = measure._programs.get(key)
     if program is not None:
         return program
@@ -65,7 +73,7 @@ def program_for(
     while True:
         score = measure._formula.score(open_scope(measure, request, session, learnt))
         value = similarity_of(score) if request.similarity else score.distance
-        program = compile_pairs(value, session.single)
+        program = compile_pairs(-value if request.negated else value, session.single)
         if not session.single or fits_single(program):
             break
         session.single = False

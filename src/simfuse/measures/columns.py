@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine import functions as fn
+from simfuse.engine import sparse
 from simfuse.engine.contract import Aggregate, Preparation
-from simfuse.engine.expression import Apply, Expr, Floats, Fold, Operand, Value
+from simfuse.engine.expression import Apply, Expr, Floats, Fold, Operand
 from simfuse.engine.isa import Op
+from simfuse.inputs.compressed import Bits, Sparse
+from simfuse.measures import sparse_rows
 from simfuse.measures.groups import Attributes, Group
 from simfuse.measures.scope import Scope
 
@@ -37,10 +40,35 @@ class Columns:
         self.is_input = convert is None and preparation == Preparation.AS_IS
         self.operand = scope.operand(convert, preparation, weights, count)
         self.count = self.operand.columns
+        # Centred rows are dense, so only a caller that allows for it may `use_sparse_rows`.
+        self.sparse: Operand | None = None
+        if (
+            scope.storage == "sparse"
+            and convert is None
+            and not preparation & Preparation.CENTER
+        ):
+            self.use_sparse_rows()
         self.x, self.y = self.operand.cells()
         gaps = scope.omit if gaps is None else gaps
         self.known = fn.present(self.x, self.y)
         self.present = self.known if gaps else None
+
+    def use_sparse_rows(self) -> None:
+        def convert(rows: Sparse) -> Any:
+            return sparse_rows.with_values(rows.matrix, self.prepare_sparse(rows)[0])
+
+        self.sparse = self.scope.whole_operand(convert, self.count, is_sparse=True)
+
+    def prepare_sparse(self, rows: Sparse) -> tuple[Floats, Floats]:
+        return sparse_rows.prepare(rows.matrix, self.operand.preparation, self.operand.weights)
+
+    def statistics(self) -> tuple[Expr, Expr]:
+        """What the preparation found for each of the two rows."""
+        if self.sparse is None:
+            return self.operand.statistics()
+        return self.scope.whole_operand(
+            lambda rows: self.prepare_sparse(rows)[1][:, None], 1
+        ).cells(0)
 
     def group(self, term: Expr, **details: Any) -> Group:
         details |= {"present": self.present, "known": self.known, "fold": self.fold}
@@ -68,15 +96,27 @@ class Columns:
         if aggregate == Aggregate.SUM and weights is None:
             if term is self.present:
                 return self.overlap
-            if self.is_input and self.scope.storage == "bool" and self.is_difference(term):
-                return Counts(self.scope, None).mismatches
-        plain = Fold(term, count, aggregate, weights, levels, present)
+            if (
+                self.is_input
+                and self.scope.storage in ("bool", "bits")
+                and self.is_difference(term)
+            ):
+                both, left, right = count_ones(self.scope)
+                return Apply(Op.MULTIPLY_ADD, both, -2, left + right)
+
+        def over_cells(term: Expr, weights: Floats | None) -> Expr:
+            found = None
+            if self.sparse is not None and levels is None and present is None:
+                found = sparse.fold(term, self.operand, self.sparse, aggregate, weights)
+            return found or Fold(term, count, aggregate, weights, levels, present)
+
+        plain = over_cells(term, weights)
         if weights is None or levels is not None or getattr(term, "op", None) != Op.ABSDIFF:
             return plain
         return fn.within_range(
             plain,
             lambda: 1 - (plain < np.inf),
-            lambda: Fold(fn.weighted(term, weights), count, aggregate, present=present),
+            lambda: over_cells(fn.weighted(term, weights), None),
         )
 
     def is_difference(self, term: Expr) -> bool:
@@ -109,56 +149,14 @@ def shared_bits(left: Operand, right: Operand) -> Expr:
     return Fold(Apply(Op.SHARED_BITS, left.cells()[0], right.cells()[1]), left.depth)
 
 
-class Counts:
-    """The 2 x 2 table of a pair of rows, reading non-zero as true. Weights replace counts.
-
-    a: true in both; b: in the first only; c: in the second only; d: in neither.
-    """
-
-    a: Expr
-    b: Expr
-    c: Expr
-    d: Expr
-    n: Value
-    mismatches: Expr  # b + c
-    either: Expr  # a + b + c
-
-    def __init__(self, scope: Scope, weights: Floats | None) -> None:
-        if weights is None and (not scope.omit or scope.storage == "bool"):
-            self.from_row_counts(scope)
-        else:
-            self.from_four_sums(scope, weights)
-
-    def from_row_counts(self, scope: Scope) -> None:
+def count_ones(scope: Scope) -> tuple[Expr, Expr, Expr]:
+    """How many cells are not 0 in both rows, in the first and in the second."""
+    if scope.storage == "sparse":
+        truth = Columns(scope, preparation=Preparation.BITS)
+        return truth.sum(truth.x * truth.y, None), *truth.statistics()
+    if scope.storage == "bits":
+        words = -(-scope.count // 64)
+        bits = scope.whole_operand(Bits._words, words, preparation=Preparation.WORDS)
+    else:
         bits = scope.operand(preparation=Preparation.BITS)
-        left, right = bits.statistics()
-        self.a, self.n = shared_bits(bits, bits), scope.count
-        self.b, self.c = left - self.a, right - self.a
-        ones = left + right
-        self.either, self.mismatches = ones - self.a, Apply(Op.MULTIPLY_ADD, self.a, -2, ones)
-        self.d = self.n - self.either
-
-    def from_four_sums(self, scope: Scope, weights: Floats | None) -> None:
-        # Differences of weighted sums would cancel, so each cell has a sum of its own.
-        def indicator(truth: bool) -> Operand:
-            def convert(values: Any) -> Any:
-                flags = (values != 0) == truth
-                missing = np.isnan(values)
-                if scope.omit or not missing.any():
-                    return flags & ~missing
-                return np.where(missing, np.float32(np.nan), flags)
-
-            bits = Preparation.BITS if weights is None else Preparation.AS_IS
-            return scope.operand(convert, bits)
-
-        def count(left: Operand, right: Operand) -> Expr:
-            if weights is None:
-                return shared_bits(left, right)
-            return Fold(left.cells()[0] * right.cells()[1], scope.count, weights=weights)
-
-        true, false = indicator(True), indicator(False)
-        self.a, self.b = count(true, true), count(true, false)
-        self.c, self.d = count(false, true), count(false, false)
-        self.mismatches = self.b + self.c
-        self.either = self.a + self.mismatches
-        self.n = self.either + self.d
+    return shared_bits(bits, bits), *bits.statistics()

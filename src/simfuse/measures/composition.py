@@ -12,15 +12,23 @@ import numpy as np
 from simfuse.engine import functions as fn
 from simfuse.engine.expression import Constant, Expr, Floats
 from simfuse.inputs import frames
-from simfuse.inputs.rows import stack
-from simfuse.inputs.statistics import dispersion, power_of_two_near, standard_deviations
+from simfuse.inputs.rows import by_column
+from simfuse.inputs.statistics import dispersions, power_of_two_near, standard_deviations
 from simfuse.measures.aggregates import MAX, MEAN, MIN, SUM, Aggregation, norm
 from simfuse.measures.columns import Columns, input_columns
 from simfuse.measures.comparisons import ABSDIFF, SQDIFF, Comparison, power
-from simfuse.measures.formula import Breakdown, Formula, Request, Score, Terms, spread_of
+from simfuse.measures.formula import (
+    Breakdown,
+    Embedding,
+    Formula,
+    Request,
+    Score,
+    Terms,
+    spread_of,
+)
 from simfuse.measures.groups import Attributes, Group
 from simfuse.measures.scope import Scope
-from simfuse.measures.transforms import COMPLEMENT, Outcome, Transform, apply_all, root
+from simfuse.measures.transforms import COMPLEMENT, MAX_D, Outcome, Transform, apply_all, root
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,21 @@ class Composition(Formula):
     def __post_init__(self) -> None:
         for flag in ("tests_equality", "takes_labels"):
             object.__setattr__(self, flag, self.compare.tests_equality)
+        object.__setattr__(self, "embedding", self.as_norm())
+
+    def as_norm(self) -> Embedding | None:
+        if self.w is not None or self.scale is not None or self.aggregate not in (SUM, MAX):
+            return None
+        if self.compare == ABSDIFF and not self.transforms:
+            return Embedding(1 if self.aggregate == SUM else np.inf)
+        if self.compare == SQDIFF and self.aggregate == SUM and not self.transforms:
+            return Embedding(2, math.sqrt)
+        p = self.norm_order()
+        return Embedding(p) if p and 1 <= p <= 8 and len(self.transforms) == 1 else None
+
+    def learns(self, similarity: bool) -> bool:
+        has_range = needs_range(self.compare, self.transforms)
+        return has_range or isinstance(self.scale, str) or MAX_D in self.transforms
 
     def steps(self) -> tuple[str, str, str]:
         compare = repr(self.compare)
@@ -58,7 +81,7 @@ class Composition(Formula):
         )
         needs_unit_range = needs_range(self.compare, self.transforms)
         if needs_unit_range and not scope.frozen:
-            check_spans(scope, dispersion(stack(scope.tables), "range"), scale, weights)
+            check_spans(scope, dispersions(scope.tables, "range"), scale, weights)
         columns, scale = scaled_columns(scope, scale)
 
         def compared(compare: Comparison) -> Attributes:
@@ -183,7 +206,7 @@ def resolve_scale(scale: Any, scope: Scope) -> Floats | None:
         return None
     if not isinstance(scale, str):
         return scope.per_column(scale, "scale")
-    found = scope.learn("scale", lambda: dispersion(stack(scope.tables), scale))
+    found = scope.learn("scale", lambda: dispersions(scope.tables, scale))
     return usable_scale(found, scale, scope)
 
 
@@ -230,7 +253,7 @@ class StandardizedEuclidean(Composition):
 
     def scales(self, scope: Scope) -> Floats:
         if self.V is None:
-            return scope.learn("scale", lambda: standard_deviations(stack(scope.tables)))
+            return scope.learn("scale", lambda: by_column(scope.tables, standard_deviations))
         return np.sqrt(np.abs(scope.per_column(self.V, "V")))
 
     def score(self, scope: Scope) -> Score:

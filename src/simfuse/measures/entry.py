@@ -99,11 +99,17 @@ class Named(Formula):
             self.arguments["transform"] = list(transforms)
         if min_overlap is not None:
             self.arguments["min_overlap"] = min_overlap
+        self.embedding = None if entry.omits else self.inner.embedding
+        self.grows_with_overlap = self.inner.grows_with_overlap and not transforms
         self.casts, self.reads_matrix = entry.casts, self.inner.reads_matrix
         self.tests_equality, self.warns_of_nan = (
             self.inner.tests_equality,
             self.inner.warns_of_nan,
         )
+
+    def learns(self, similarity: bool) -> bool:
+        needs_max_d = MAX_D in self.transforms if self.transforms else self.entry.bound is None
+        return self.inner.learns(similarity) or (similarity and needs_max_d)
 
     def steps(self) -> tuple[str, str, str]:
         return self.inner.steps()

@@ -11,8 +11,8 @@ import numpy as np
 from simfuse.engine.expression import Expr, Floats, Value
 from simfuse.inputs import frames
 from simfuse.inputs.domains import COMPLETE, FINITE
-from simfuse.inputs.rows import NotNumeric, Rows, align, read_rows, stack
-from simfuse.inputs.statistics import dispersion
+from simfuse.inputs.rows import NotNumeric, Rows, align, hold_alike, read_rows
+from simfuse.inputs.statistics import dispersions
 from simfuse.inputs.table import read_as_matrices
 from simfuse.measures.aggregates import SUM, Aggregation
 from simfuse.measures.columns import input_columns
@@ -65,6 +65,20 @@ class Request(NamedTuple):
     missing: Missing = Missing()
     similarity: bool = False
     is_part: bool = False  # of a Combine, which takes dates and categories as they come
+    negated: bool = False  # so that a search for the least finds the most similar
+
+
+class Embedding(NamedTuple):
+    """Points whose Minkowski distance orders the pairs as the measure does, for a k-d tree."""
+
+    p: float
+    length: Callable[[float], float] = float  # between the points, at a distance of the measure
+    points: Callable[[Any], Floats] = lambda values: np.asarray(values, np.float64)
+    error: float = 0.0  # of a length, from making the points
+
+    @property
+    def power(self) -> float:
+        return 1 if self.p == np.inf else self.p
 
 
 class Formula:
@@ -76,6 +90,12 @@ class Formula:
     takes_labels = False  # even outside a Combine
     is_bounded = True  # False overrides the bound of its catalog entry
     warns_of_nan = False
+    grows_with_overlap = False  # of two binary rows with given numbers of ones
+    embedding: Embedding | None = None
+
+    def learns(self, similarity: bool) -> bool:
+        """Whether its formula may depend on the rows' values."""
+        return not self.reads_matrix
 
     def read(self, request: Request, learnt: dict[str, Any]) -> tuple[Any, ...]:
         """Checks the input, and lines up its columns with each other and with a fit's."""
@@ -85,7 +105,7 @@ class Formula:
             found = [X for X in request.inputs if frames.is_frame(X)]
             is_typed = any(reads_labels or frames.has_categories(X) for X in found)
         try:
-            tables = () if is_typed else self.read_numbers(request, learnt)
+            tables = () if is_typed else hold_alike(self.read_numbers(request, learnt))
         except NotNumeric:
             if learnt or not (request.is_part or reads_labels):
                 raise
@@ -132,7 +152,7 @@ def spread_of(
 
     def spread(kind: str | None) -> Floats:
         kind = kind or (default if isinstance(default, str) else "std")
-        sizes = dispersion(stack(scope.tables), kind) / (1 if scale is None else scale)
+        sizes = dispersions(scope.tables, kind) / (1 if scale is None else scale)
         sizes = np.nan_to_num(sizes)
         sizes = np.maximum(sizes / (sizes.max(initial=0) or 1), 1e-300)
         return (sizes / (sizes.max() if degree > 0 else sizes.min())) ** degree
@@ -158,7 +178,7 @@ def require_overlap(score: Score, scope: Scope, weights: Floats | None = None) -
 
 
 def refuse_omit(scope: Scope, name: str) -> None:
-    if scope.omit:
+    if scope.missing.nan_policy == "omit":
         raise ValueError(
             f'{name} has no form for nan_policy="omit": it needs every column. '
             "Drop or fill the missing cells."

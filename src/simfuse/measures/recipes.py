@@ -165,7 +165,9 @@ PARAMETERS: dict[str, Callable[[Any], Any]] = {
 
 def named(name: str, params: Mapping[str, Any]) -> Named:
     if not isinstance(name, str):
-        raise TypeError(f"metric must be a name, a Measure or a function, not {name!r}")
+        raise TypeError(
+            f"metric must be a name or a Measure (pdist takes functions too), not {name!r}"
+        )
     entry, given = find_entry(name), {}
     chain: tuple[Transform, ...] = ()
     min_overlap = None

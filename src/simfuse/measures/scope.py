@@ -14,7 +14,9 @@ from simfuse.engine.compiler import compile_pairs
 from simfuse.engine.contract import Preparation
 from simfuse.engine.expression import Expr, Floats, Operand
 from simfuse.engine.schedule import Options
+from simfuse.inputs.compressed import dense_rows
 from simfuse.inputs.frames import Names
+from simfuse.inputs.rows import is_compressed
 from simfuse.inputs.statistics import power_of_two_near
 from simfuse.measures.parameters import by_position
 
@@ -54,16 +56,18 @@ class Scope:
     ) -> None:
         """`locate` finds this measure's part of a table, if it is one part of several."""
         self.session, self.learnt, self.frozen, self.locate = session, learnt, frozen, locate
-        self.treat(missing)
         self.needs_weight = True  # SciPy's metrics have a value for weights that are all 0
         tables = self.located()
         self.count: int = tables[0].shape[1]
         self.names: Names | None = learnt.get("names") or tables[0].names
         self.storage: str = storage(tables)
+        self.treat(missing)
         self.cache: dict[str, Any] = {}  # pieces of the formula that several steps use
 
     def treat(self, missing: Missing) -> None:
-        self.missing, self.omit = missing, missing.nan_policy == "omit"
+        # These hold no missing cell, so unless the overlap is too small "omit" changes nothing.
+        is_complete = self.storage in ("bits", "sparse") and missing.min_overlap <= self.count
+        self.missing, self.omit = missing, missing.nan_policy == "omit" and not is_complete
 
     def located(self) -> tuple[Any, ...]:
         tables = self.session.tables
@@ -111,7 +115,14 @@ class Scope:
         """The table's values, or what `convert` makes of them."""
         read = functools.partial(read_values, self.locate, convert)
         count = self.count if columns is None else columns
-        return Operand(count, read, preparation, weights, spreads_gaps=not self.omit)
+        is_lazy = self.storage in ("bits", "sparse", "blocks")
+        return Operand(count, read, preparation, weights, not self.omit, is_lazy)
+
+    def whole_operand(
+        self, convert: Callable[[Any], Any], columns: int, **details: Any
+    ) -> Operand:
+        """What `convert` makes of compressed rows, all at once."""
+        return Operand(columns, functools.partial(read_values, self.locate, convert), **details)
 
     def per_column(self, values: Any, argument: str) -> Floats:
         return by_position(values, self.names, self.count, argument)
@@ -128,9 +139,14 @@ class Scope:
 
 
 def read_values(
-    locate: Callable[[Any], Any] | None, convert: Callable[[Any], Any] | None, table: Any
+    locate: Callable[[Any], Any] | None,
+    convert: Callable[[Any], Any] | None,
+    table: Any,
+    rows: Any = None,
 ) -> Any:
     values = (table if locate is None else locate(table)).values
+    if rows is not None:
+        values = dense_rows(values, rows)
     if convert is None:
         return values
     with np.errstate(all="ignore"):
@@ -140,4 +156,6 @@ def read_values(
 def storage(tables: tuple[Any, ...]) -> str:
     """How the cells are held: what a formula may depend on, beside the columns."""
     first = tables[0].storage
-    return first if len(tables) == 1 or first == tables[1].storage else "dense"
+    if len(tables) == 1 or first == tables[1].storage:
+        return first
+    return "blocks" if is_compressed(tables) else "dense"

@@ -64,6 +64,10 @@ cdef int run_steps(
             ))
         elif step.kind == FOLD:
             status = fold(work, step, attribute)
+        elif step.kind == SPARSE_FOLD:
+            status = fold_sparse(work, number)
+        elif step.kind == INPUT:
+            claim(work, step)
         elif step.kind == LOOP:
             for k in range(step.count):
                 if run_steps(work, number + 1, number + 1 + step.span, k) < 0:
@@ -74,10 +78,11 @@ cdef int run_steps(
         elif step.kind == CALL:
             left_range(work)
             status = work.call(work.owner, number, attribute)
-        else:
-            status = 0 if step.omit else spread_gaps(work, step.arguments[0])
-            if status == 0:
-                status = deliver(work, step.arguments[0], attribute)
+        elif step.kind == EMIT:
+            status = deliver(work, step, attribute)
+        elif work.job.sink.kind != MOMENTS and not left_range(work):
+            # The sink takes the root itself, so the steps that would are left out.
+            return deliver(work, step, attribute)
         number += 1
     return status
 
@@ -88,17 +93,38 @@ cdef int evaluate(Workspace* work) noexcept nogil:
     return run_steps(work, 0, work.job.instruction_count, 0)
 
 
+cdef int run_candidates(Workspace* work, Py_ssize_t top, Py_ssize_t bottom) noexcept nogil:
+    cdef const Sink* sink = &work.job.sink
+    cdef Py_ssize_t i, at, count
+    for i in range(top, bottom):
+        select_rows(work, LEFT, i, 1, NULL)
+        at = sink.starts[i]
+        while at < sink.starts[i + 1]:
+            count = min(work.job.tile[1], sink.starts[i + 1] - at)
+            select_rows(work, RIGHT, 0, count, sink.candidates + at)
+            if evaluate(work) < 0:
+                return -1
+            at += count
+    return 0
+
+
 cdef int run_block(Workspace* work, const Py_ssize_t* bounds) noexcept nogil:
     """Evaluates rows [bounds[0], bounds[1]) against columns [bounds[2], bounds[3])."""
     cdef const Job* job = work.job
-    cdef Py_ssize_t j, i = bounds[0]
+    cdef Py_ssize_t j, start, tiles, turn, stride = 1, i = bounds[0]
+    if job.sink.starts != NULL:
+        return run_candidates(work, bounds[0], bounds[1])
+    if job.sink.kind == NEAREST and not job.triangle:
+        # A prime, to visit the tiles out of order: sorted rows would each be the best so far.
+        stride = 2654435761
     while i < bounds[1]:
         select_rows(work, LEFT, i, min(job.tile[0], bounds[1] - i), NULL)
-        j = max(bounds[2], (i + 1) // PANEL * PANEL) if job.triangle else bounds[2]
-        while j < bounds[3]:
+        start = max(bounds[2], (i + 1) // PANEL * PANEL) if job.triangle else bounds[2]
+        tiles = (bounds[3] - start + job.tile[1] - 1) // job.tile[1]
+        for turn in range(tiles):
+            j = start + (turn if stride == 1 else turn * stride % tiles) * job.tile[1]
             select_rows(work, RIGHT, j, min(job.tile[1], bounds[3] - j), NULL)
             if evaluate(work) < 0:
                 return -1
-            j += job.tile[1]
         i += job.tile[0]
     return 0

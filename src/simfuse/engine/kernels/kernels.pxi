@@ -1,10 +1,11 @@
 # The kernels. The build compiles this source once per instruction set and precision.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, NAN, isnan
+from libc.math cimport INFINITY, NAN, isnan, sqrt
 from libc.stdint cimport (
     int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 )
+from libc.stdlib cimport realloc
 from libc.string cimport memcpy, memset
 
 from simfuse.engine.contract cimport *
@@ -23,16 +24,19 @@ cdef extern from "<stdlib.h>" nogil:
 
 include "elementary.pxi"
 include "operations.pxi"
+include "prepare.pxi"
 include "pack.pxi"
 include "tile.pxi"
 include "fold.pxi"
 include "map.pxi"
 include "tables.pxi"
 include "repair.pxi"
+include "sparse.pxi"
+include "search.pxi"
 include "sinks.pxi"
 include "evaluate.pxi"
 
-cdef Kernels kernels = Kernels(pack_resident, run_block)
+cdef Kernels kernels = Kernels(pack_resident, run_block, sort_heaps)
 
 table = PyCapsule_New(&kernels, "simfuse.kernels", NULL)
 lanes = LANES

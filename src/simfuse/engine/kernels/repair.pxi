@@ -76,9 +76,7 @@ cdef int repair(Workspace* work, int number) noexcept nogil:
             return 0
         left_range(work)
 
-    if work.careful[number] == NULL:
-        work.careful[number] = work.open_careful(work.owner, number)
-    cdef Workspace* careful = work.careful[number]
+    cdef Workspace* careful = inner_workspace(work, number)
     if careful == NULL:
         return -1
     for side in range(2):

@@ -23,10 +23,12 @@ cdef void select_rows(
 
 
 cdef Panels packed(Workspace* work, int side, int number) noexcept nogil:
-    """One side of an operand, packed on first use. `data` is NULL if memory ran out."""
+    """One side of an operand, packed on first use. `data` is NULL if that failed."""
     cdef Selection* rows = &work.sides[side]
     cdef Operand* operand = &work.job.operands[number]
     cdef Py_ssize_t capacity = min(work.job.tile[side], work.job.counts[side])
+    cdef Selection in_order = Selection(0, rows.count, NULL, NULL, NULL)
+    cdef Matrix fetched
     if rows.panels[number] != NULL:
         pass
     elif (
@@ -39,10 +41,23 @@ cdef Panels packed(Workspace* work, int side, int number) noexcept nogil:
             rows.buffers[number] = <char*>aligned_alloc(
                 LINE_BYTES, (capacity + PANEL - 1) // PANEL * operand.panel_bytes
             )
-        if rows.buffers[number] != NULL:
-            pack(operand, side, rows, rows.buffers[number])
+        if rows.buffers[number] == NULL:
+            return Panels(NULL, 0)
+        if not operand.is_lazy:
+            pack(operand, &operand.sides[side], rows, rows.buffers[number])
+        elif work.fetch(work.owner, number, side, &fetched) < 0:
+            return Panels(NULL, 0)
+        else:
+            pack(operand, &fetched, &in_order, rows.buffers[number])
         rows.panels[number] = rows.buffers[number]
     return Panels(rows.panels[number], operand.panel_bytes)
+
+
+cdef Workspace* inner_workspace(Workspace* work, int number) noexcept nogil:
+    """For an instruction's own program, which is compiled on first use. NULL if that failed."""
+    if work.inner[number] == NULL:
+        work.inner[number] = work.open_inner(work.owner, number)
+    return work.inner[number]
 
 
 cdef inline Py_ssize_t first_wanted(const Workspace* work, Py_ssize_t row) noexcept nogil:

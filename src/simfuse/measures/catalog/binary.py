@@ -11,7 +11,7 @@ from functools import partial
 from simfuse.engine import functions as fn
 from simfuse.engine.expression import Expr
 from simfuse.inputs.domains import BINARY
-from simfuse.measures.columns import Counts
+from simfuse.measures.counts import Counts
 from simfuse.measures.entry import METRIC, PAPER, PARALLEL_DIST, SYMMETRIC, Entry
 from simfuse.measures.families.binary import Binary
 
@@ -135,7 +135,7 @@ ENTRIES = [
     signed(
         "michael",
         "s = 4(ad - bc) / ((a + d)^2 + (b + c)^2)",
-        Binary(michael, absences=1, signed=True),
+        Binary(michael, absences=1, signed=True, is_monotone=False),
         SYMMETRIC,
     ),
     signed(

@@ -24,6 +24,7 @@ from simfuse.measures.formula import (
     require_overlap,
 )
 from simfuse.measures.scope import Scope
+from simfuse.measures.sparse_rows import by_row
 
 Factors = tuple[Expr, Expr, Expr]  # of the cosine
 UnitRows = tuple[Columns, Expr, Expr]
@@ -48,12 +49,17 @@ class Angle(Formula):
         (dot, left, right), unreliable, unit_rows = (
             self.on_shared if scope.omit else self.on_all
         )(scope, weights)
+        centred_gap = None
+        if self.rows == "centred" and weights is None and is_half_empty(scope):
+            (dot, left, right), centred_gap = sparse_correlation(scope)
         limit = fn.cancellation_limit(scope.limits)
         if self.distance == "1 - cos" and not scope.session.single:
             limit /= 16  # still 11 digits, where SciPy has no more than the dot product
 
         def half_square(sign: int) -> Expr:
             """1 - sign * cos."""
+            if centred_gap is not None:
+                return centred_gap()
             columns, u, v = unit_rows()
             return columns.sum(Apply(Op.SQDIFF, u, v * sign), weights) * 0.5
 
@@ -105,7 +111,7 @@ class Angle(Formula):
         convert = ranks if self.rows == "ranked" else None
         center = 0 if self.rows == "plain" else Preparation.CENTER
         columns = Columns(scope, convert, center | Preparation.NORM, weights)
-        left, right = columns.operand.statistics()
+        left, right = columns.statistics()
 
         def unit_rows() -> UnitRows:
             unit = Columns(scope, convert, center | Preparation.UNIT_NORM, weights)
@@ -153,6 +159,41 @@ class Angle(Formula):
             return columns, u, v
 
         return (xy, 1 / fn.sqrt(xx * yy), Constant(1.0)), unreliable, unit_rows
+
+
+def is_half_empty(scope: Scope) -> bool:
+    """Then centring a row takes at most half of its squared norm, so little cancels."""
+    return (
+        scope.storage == "sparse"
+        and not scope.omit
+        and all(
+            2 * np.diff(rows.values.matrix.indptr).max(initial=0) <= scope.count
+            for rows in scope.tables
+        )
+    )
+
+
+def sparse_correlation(scope: Scope) -> tuple[Factors, Callable[[], Expr]]:
+    """Centred rows are dense, but their sums follow from the raw rows' sums and means."""
+
+    def rows(preparation: int) -> tuple[Columns, Expr, Expr]:
+        columns = Columns(scope, preparation=Preparation.CENTER | preparation)
+        columns.use_sparse_rows()
+
+        def offsets(rows: Any) -> Floats:  # the mean, times sqrt(columns)
+            values = columns.prepare_sparse(rows)[0]
+            return by_row(rows.matrix, np.add, values)[:, None] / math.sqrt(scope.count)
+
+        return columns, *scope.whole_operand(offsets, 1).cells(0)
+
+    def half_square() -> Expr:
+        unit, left, right = rows(Preparation.UNIT_NORM)
+        square = unit.sum(unit.apply(Op.SQDIFF), None) - Apply(Op.SQDIFF, left, right)
+        return fn.at_least(square, 0) * 0.5
+
+    columns, left, right = rows(Preparation.NORM)
+    dot = columns.sum(columns.x * columns.y, None) - left * right
+    return (dot, *columns.statistics()), half_square
 
 
 def unit_on_shared(

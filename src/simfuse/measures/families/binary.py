@@ -12,7 +12,8 @@ from simfuse.engine import functions as fn
 from simfuse.engine.expression import Constant, Expr, Floats, Value
 from simfuse.engine.isa import Op
 from simfuse.inputs.domains import BINARY
-from simfuse.measures.columns import Columns, Counts, input_columns
+from simfuse.measures.columns import Columns, input_columns
+from simfuse.measures.counts import Counts
 from simfuse.measures.formula import Breakdown, Formula, Score, Terms, require_overlap
 from simfuse.measures.scope import Scope
 
@@ -30,7 +31,12 @@ class Binary(Formula):
     signed: bool = False
     # The distance where A + D = 0. "identity": 0 for equal rows, and else 1.
     undefined: float | Literal["identity"] = "identity"
+    is_monotone: bool = True  # in a, for given margins
     w: Any = None
+
+    @property
+    def grows_with_overlap(self) -> bool:  # type: ignore[override]
+        return self.is_monotone and self.w is None
 
     def steps(self) -> tuple[str, str, str]:
         return "both true", "count", "coefficient of a, b, c, d"

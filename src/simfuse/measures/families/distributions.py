@@ -53,7 +53,7 @@ class JensenShannon(Formula):
             square < fn.cancellation_limit(scope.limits) * 2,
             lambda: columns.sum(mean * f(), None),
         )
-        left, right = columns.operand.statistics()
+        left, right = columns.statistics()
         distance = fn.where(left + right, np.inf, fn.sqrt(square))
         return Score(
             distance,

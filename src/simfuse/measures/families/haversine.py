@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,15 @@ from simfuse.engine import functions as fn
 from simfuse.engine.expression import Expr, Floats, Repair
 from simfuse.engine.isa import Op
 from simfuse.measures.columns import Columns, input_columns
-from simfuse.measures.formula import Breakdown, Formula, Score, Terms, refuse_omit, spread_of
+from simfuse.measures.formula import (
+    Breakdown,
+    Embedding,
+    Formula,
+    Score,
+    Terms,
+    refuse_omit,
+    spread_of,
+)
 from simfuse.measures.scope import Scope
 
 
@@ -26,6 +35,8 @@ def unit_vectors(values: Any) -> Floats:
 @dataclass(frozen=True)
 class Haversine(Formula):
     """From the chord between unit vectors; for close points, from the sines of differences."""
+
+    embedding = Embedding(2, lambda d: 2 * math.sin(min(d, math.pi) / 2), unit_vectors, 1e-14)
 
     def steps(self) -> tuple[str, str, str]:
         return "sqdiff of unit vectors", "sum", "angle of the chord"

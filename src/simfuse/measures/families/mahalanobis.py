@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from simfuse.engine import functions as fn
 from simfuse.engine.contract import Aggregate
 from simfuse.engine.expression import Apply, Constant, Expr, Floats, Fold, Repair
 from simfuse.engine.isa import Op
-from simfuse.inputs.rows import stack
+from simfuse.inputs.rows import by_column, chunks, is_compressed, stack
 from simfuse.inputs.statistics import largest_magnitudes, power_of_two_near
 from simfuse.measures.aggregates import norm
 from simfuse.measures.columns import Columns
@@ -30,18 +31,21 @@ class Mahalanobis(Formula):
     def steps(self) -> tuple[str, str, str]:
         return "sqdiff of whitened rows", "sum", "root(2)"
 
+    def learns(self, similarity: bool) -> bool:
+        return True
+
     def score(self, scope: Scope) -> Score:
         refuse_omit(scope, "mahalanobis")
         scope.session.single = False
         count = scope.count
         if self.VI is None:
-            units, center, VI = scope.learn("VI", lambda: estimate(complete_rows(scope)))
+            units, center, VI = scope.learn("VI", lambda: estimate(scope))
         else:
             VI = np.atleast_2d(self.VI) if count == 1 else self.VI
             if VI.shape != (count, count):
                 raise ValueError(f"VI must have shape {(count, count)}, not {VI.shape}")
             units = np.ones(count)
-            center = scope.learn("center", lambda: middle(complete_rows(scope)), matters=False)
+            center = scope.learn("center", lambda: middle(scope), matters=False)
         VI = VI / 2 + VI.T / 2
         raw = Columns(scope, None if (units == 1).all() else lambda values: values / units)
         difference = raw.apply(Op.SUBTRACT)
@@ -99,35 +103,57 @@ def whitened(scope: Scope, units: Floats, center: Floats, VI: Floats) -> tuple[E
     return fn.sqrt(form), suspect + (1 - (abs(form) > floor)) * fn.present(left, right)
 
 
-def complete_rows(scope: Scope) -> Floats:
-    values = stack(scope.tables)
-    gaps = np.isnan(values).any(axis=1)
-    return values[~gaps] if gaps.any() else values
+def complete_rows(scope: Scope) -> Iterator[Floats]:
+    """The rows without a missing cell: all at once, unless the input is compressed."""
+    tables = scope.tables
+    if is_compressed(tables):
+        parts: Any = (chunk for rows in tables for _, chunk in chunks(rows.values, 1 << 20))
+    else:
+        parts = [stack(tables)]
+    for values in parts:
+        gaps = np.isnan(values).any(axis=1)
+        yield np.asarray(values[~gaps] if gaps.any() else values, np.float64)
 
 
-def middle(values: Floats) -> Floats:
+@np.errstate(all="ignore")
+def mean_row(scope: Scope, units: Any = 1.0) -> tuple[Floats, int]:
+    """And the number of rows."""
+    total, rows = np.zeros(scope.count), 0
+    for values in complete_rows(scope):
+        total, rows = total + (values / units).sum(axis=0), rows + len(values)
+    return total / rows, rows
+
+
+def middle(scope: Scope) -> Floats:
     """Any point near the data will do."""
-    with np.errstate(all="ignore"):
-        return np.nan_to_num(values.sum(axis=0) / len(values), posinf=0, neginf=0)
+    return np.nan_to_num(mean_row(scope)[0], posinf=0, neginf=0)
 
 
-def estimate(values: Floats) -> list[Any]:
-    """Units for the columns, and in them the centre and the inverse covariance."""
-    rows, count = values.shape
+@np.errstate(all="ignore")
+def covariance_in(scope: Scope, units: Floats) -> tuple[Floats, Floats]:
+    """And the mean."""
+    (mean, rows), count = mean_row(scope, units), scope.count
     if rows <= count:
         raise ValueError(
             f"Estimating VI for {count} columns needs at least {count + 1} complete rows, "
             f"not {rows}: the covariance matrix is singular. Pass VI, or more rows."
         )
-    units = np.ones(count)
-    with np.errstate(all="ignore"):
-        covariance = np.cov(values.T).reshape(count, count)
-        if not ((covariance.diagonal() > 1e-200) & (covariance.diagonal() < 1e200)).all():
-            units = power_of_two_near(largest_magnitudes(values))
-            values = values / units
-            covariance = np.cov(values.T).reshape(count, count)
+    total = np.zeros((count, count))
+    for values in complete_rows(scope):
+        deviations = values / units - mean
+        total += deviations.T @ deviations
+    return total * (1 / (rows - 1)), mean
+
+
+def estimate(scope: Scope) -> list[Any]:
+    """Units for the columns, and in them the centre and the inverse covariance."""
+    units = np.ones(scope.count)
+    covariance, mean = covariance_in(scope, units)
+    if not ((covariance.diagonal() > 1e-200) & (covariance.diagonal() < 1e200)).all():
+        units = power_of_two_near(by_column(scope.tables, largest_magnitudes))
+        covariance, mean = covariance_in(scope, units)
     try:
-        return [units, middle(values), np.linalg.inv(covariance)]
+        return [units, np.nan_to_num(mean, posinf=0, neginf=0), np.linalg.inv(covariance)]
     except np.linalg.LinAlgError:
         raise np.linalg.LinAlgError(
             "Singular matrix: VI cannot be estimated, because a column is constant or a "

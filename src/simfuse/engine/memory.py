@@ -1,0 +1,52 @@
+"""Refuses a result that cannot fit, before the system runs out of memory filling it."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+ALWAYS_FITS = 1 << 26  # bytes
+WAYS_OUT = (
+    "For a part of it, use kneighbors or radius_neighbors. For all of it, pass out= a path to "
+    "write a file, take it in slices with pdist_chunks, or halve it with dtype=np.float32."
+)
+
+
+def available_bytes() -> int:
+    """Memory and swap that are free, within the control group's limit."""
+    available = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with contextlib.suppress(OSError, KeyError):
+        lines = map(str.split, Path("/proc/meminfo").read_text().splitlines())
+        kilobytes = {name: int(value) for name, value, *_ in lines}
+        available = 1024 * (kilobytes["MemAvailable:"] + kilobytes["SwapFree:"])
+    with contextlib.suppress(OSError, ValueError):  # no control group, or "max"
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return available
+
+
+def too_large(size: int, advice: str) -> MemoryError:
+    return MemoryError(
+        f"The result needs {size / 1e9:,.1f} GB, more than is available. {advice}"
+    )
+
+
+def check_room(size: int, advice: str) -> None:
+    if size > ALWAYS_FITS and size > available_bytes():
+        raise too_large(size, advice)
+
+
+def allocate(
+    shape: tuple[int, ...], dtype: np.dtype[Any], advice: str = WAYS_OUT
+) -> NDArray[Any]:
+    size = math.prod(shape) * dtype.itemsize
+    check_room(size, advice)
+    try:
+        return np.empty(shape, dtype)
+    except MemoryError:  # a limit on the address space, say
+        raise too_large(size, advice) from None

@@ -1,0 +1,156 @@
+"""Folds over sparse rows, whose time follows the non-zeros."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine import sinks
+from simfuse.engine.compiler import compile_pairs
+from simfuse.engine.contract import Aggregate, Shape
+from simfuse.engine.expression import (
+    Apply,
+    Cell,
+    Constant,
+    Expr,
+    Floats,
+    Input,
+    Operand,
+    Repair,
+    SparseFold,
+    Tabulated,
+)
+from simfuse.engine.isa import Op
+from simfuse.engine.schedule import Options
+
+ZERO = Constant(0.0)
+X, Y, ATTRIBUTE = Input(0), Input(1), Input(2)
+MOST_INVARIANTS = 3
+
+ZERO_IF_FIRST_IS = (Op.DIVIDE, Op.ABS, Op.SQRT)
+ZERO_IF_BOTH_ARE = (
+    *(Op.ADD, Op.SUBTRACT, Op.LARGER, Op.MAXIMUM, Op.MINIMUM, Op.ABSSUM, Op.MISMATCH),
+    *(Op.ABSDIFF, Op.SQDIFF, Op.CUBEDIFF, Op.CLIPPED_DIFF, Op.RELATIVE_DIFF),
+)
+
+
+def vanishes(node: Expr, zeros: tuple[Expr, ...]) -> bool:
+    """Whether it is certain to be 0 where those inputs are."""
+    if isinstance(node, Constant):
+        return not np.any(node.value)
+    if not isinstance(node, Apply):
+        return node in zeros
+    arguments = node.arguments
+    if node.op == Op.MULTIPLY:
+        return any(vanishes(argument, zeros) for argument in arguments)
+    if node.op == Op.EXP:
+        match arguments:
+            case [
+                Apply(
+                    op=Op.MULTIPLY,
+                    arguments=[Apply(op=Op.LOG, arguments=[base]), Constant(value=p)],
+                )
+            ]:
+                return bool(np.all(p > 0)) and vanishes(base, zeros)
+    if node.op in ZERO_IF_FIRST_IS:
+        return vanishes(arguments[0], zeros)
+    if node.op in (*ZERO_IF_BOTH_ARE, Op.SMALLER, Op.WHERE):
+        deciding = arguments[1:] if node.op == Op.WHERE else arguments[:2]
+        return all(vanishes(argument, zeros) for argument in deciding)
+    return False
+
+
+def rebuild(node: Expr, swap: Callable[[Expr], Expr | None]) -> Expr:
+    """A copy, in which each node that `swap` has a replacement for is replaced."""
+    copies: dict[Expr, Expr] = {}
+
+    def copy(node: Expr) -> Expr:
+        if node not in copies:
+            made = swap(node)
+            if made is None and isinstance(node, Tabulated):
+                made = Tabulated(node.op, node.table, node.count, *map(copy, node.arguments))
+            elif made is None and isinstance(node, Apply):
+                made = Apply(node.op, *map(copy, node.arguments))
+            copies[node] = made or node
+        return copies[node]
+
+    return copy(node)
+
+
+def fold(
+    term: Expr, dense: Operand, sparse: Operand, aggregate: int, weights: Floats | None
+) -> Expr | None:
+    """The fold of `term`, which is stated on the cells of `dense`, from the `sparse` rows.
+
+    None if the columns where both rows are 0 might matter.
+    """
+    if aggregate not in (Aggregate.SUM, Aggregate.MAX):
+        return None
+    invariants: list[Expr] = []
+
+    def as_input(node: Expr) -> Expr | None:
+        if isinstance(node, Cell) and node.varies and node.operand is dense:
+            return X if node.shape == Shape.BY_ROW else Y
+        if isinstance(node, Constant):
+            return (
+                fn.lookup(node.value, ATTRIBUTE) if isinstance(node.value, np.ndarray) else node
+            )
+        if node.varies and isinstance(node, Apply) and not callable(node.op):
+            return None
+        invariants.append(node)
+        return Input(2 + len(invariants))
+
+    cells = rebuild(term if weights is None else term * Constant(weights), as_input)
+    if len(invariants) > MOST_INVARIANTS or any(node.varies for node in invariants):
+        return None
+    if not vanishes(cells, (X, Y)):
+        return None
+    if weights is not None and not np.isfinite(weights).all():
+        return Constant(np.nan)  # as 0 * inf is
+    exact = SparseFold(cells, sparse, aggregate, False, invariants)
+    if vanishes(cells, (X,)) and vanishes(cells, (Y,)):
+        return SparseFold(cells, sparse, aggregate, True, invariants)
+    return exact if invariants else from_shared_cells(exact)
+
+
+def from_shared_cells(exact: SparseFold) -> Expr:
+    """Each row against zeros, corrected for the few cells that the two rows share."""
+    term, aggregate = exact.term, exact.aggregate
+    x_alone = rebuild(term, lambda node: ZERO if node is Y else None)
+    y_alone = rebuild(term, lambda node: ZERO if node is X else None)
+    left, right = (
+        against_zeros(t, exact).cells(0)[side] for side, t in enumerate((x_alone, y_alone))
+    )
+
+    def shared(term: Expr) -> Expr:
+        return SparseFold(term, exact.operand, aggregate, True, ())
+
+    if aggregate == Aggregate.MAX:  # wrong only if a shared cell gave a row its maximum
+        alone, together = fn.at_least(left, right), shared(term)
+        hidden = shared(fn.at_least(x_alone, y_alone))
+        is_sure = (hidden < alone) + (1 - (together < alone))
+        return Repair(fn.at_least(alone, together), is_sure < 0.5, lambda: exact)
+    value = (left + right) + shared(term - (x_alone + y_alone))
+    limit = fn.cancellation_limit(np.finfo(float))
+    slack = abs(value) - (abs(left) * limit + abs(right) * limit)
+    return Repair(value, Apply(Op.LARGER, slack, -1) < 0, lambda: exact)  # NaN becomes -1
+
+
+def against_zeros(term: Expr, fold: SparseFold) -> Operand:
+    """For each row, the fold of a term that has only one of the two cells."""
+    either = X + Y  # so that it does not matter on which side the row is
+    term = rebuild(term, lambda node: either if node in (X, Y) else None)
+    read, operand = fold.operand.read, replace(fold.operand, read=lambda rows: rows)
+    program = compile_pairs(SparseFold(term, operand, fold.aggregate, False, ()), single=False)
+
+    def totals(table: Any) -> Floats:
+        rows = read(table)
+        found = np.empty((rows.shape[0], 1))
+        sinks.store(program, rows, type(rows)((1, rows.shape[1])), found, Options(workers=1))
+        return found
+
+    return Operand(1, totals)

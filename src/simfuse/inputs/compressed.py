@@ -1,0 +1,237 @@
+"""Rows that are held more tightly than in an array, and never made dense as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+CHUNK_CELLS = 1 << 20
+
+
+class Compressed:
+    shape: tuple[int, int]
+    storage: str
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> Self:
+        raise NotImplementedError
+
+    def _dense(self) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def _columns(self, positions: Any) -> Self:
+        raise NotImplementedError
+
+    def _chunks(self) -> Iterator[tuple[int, Self]]:
+        step = CHUNK_CELLS // max(self.shape[1], 1) + 1
+        return ((start, self[start : start + step]) for start in range(0, len(self), step))
+
+
+class Bits(Compressed):
+    """Rows of truth values that are already packed, such as fingerprints.
+
+    Every function takes them in place of a boolean array. The binary coefficients work on
+    the packed bits as they are. Indexing selects rows.
+
+    Parameters
+    ----------
+    packed : array_like of uint8, shape (n, bytes)
+        As from ``np.packbits(X, axis=1)``.
+    n_bits : int
+        The number of columns. The bits that pad each row are ignored.
+    bitorder : {"big", "little"}
+        As for `numpy.packbits`.
+
+    Examples
+    --------
+    >>> fingerprints = sf.Bits(np.packbits([[1, 1, 0], [1, 0, 0]], axis=1), 3)
+    >>> sf.psim(fingerprints, "tanimoto")
+    array([0.5])
+    """
+
+    storage = "bits"
+
+    def __init__(
+        self, packed: Any, n_bits: int, bitorder: Literal["big", "little"] = "big"
+    ) -> None:
+        array = np.asarray(packed)
+        is_listed = isinstance(packed, list | tuple) and array.dtype.kind in "iu"
+        if is_listed and ((array >= 0) & (array < 256)).all():
+            array = array.astype(np.uint8)
+        if array.dtype != np.uint8 or array.ndim != 2 or np.ma.is_masked(packed):
+            raise ValueError(
+                f"packed must be a 2-dimensional array of uint8, not {array.dtype} of shape "
+                f"{array.shape}. Pack truth values with np.packbits(X, axis=1)."
+            )
+        if isinstance(n_bits, bool) or not isinstance(n_bits, int | np.integer):
+            raise TypeError(f"n_bits must be an integer, not {n_bits!r}")
+        if not 0 <= n_bits <= 8 * array.shape[1]:
+            raise ValueError(
+                f"n_bits is {n_bits}, but packed has {8 * array.shape[1]} in a row"
+            )
+        if bitorder not in ("big", "little"):
+            raise ValueError(f'bitorder must be "big" or "little", not {bitorder!r}')
+        self.packed, self.bitorder = array[:, : (n_bits + 7) // 8], bitorder
+        self.shape = (len(array), int(n_bits))
+
+    def __repr__(self) -> str:
+        return "Bits of {} rows and {} columns".format(*self.shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _open_bits, (self.packed, self.shape[1], self.bitorder)
+
+    def __getitem__(self, rows: Any) -> Self:
+        if isinstance(rows, tuple):
+            raise TypeError("Bits can be indexed by row only")
+        return type(self)(np.atleast_2d(self.packed[rows]), self.shape[1], self.bitorder)
+
+    def _dense(self) -> NDArray[Any]:
+        return np.unpackbits(self.packed, 1, self.shape[1], self.bitorder).view(bool)
+
+    def _columns(self, positions: Any, bitorder: Any = "big") -> Self:
+        packed = np.empty((len(self), (len(positions) + 7) // 8), np.uint8)
+        for start, part in self._chunks():
+            packed[start : start + len(part)] = np.packbits(
+                part._dense()[:, positions], 1, bitorder
+            )
+        return type(self)(packed, len(positions), bitorder)
+
+    def _words(self) -> NDArray[np.float64]:
+        """64 bits to an element, with no padding bit set. The kernels copy them as floats."""
+        n_bits, packed = self.shape[1], self.packed
+        if (
+            n_bits % 64
+            or packed.strides[1] != 1
+            or (packed.ctypes.data | packed.strides[0]) % 8
+        ):
+            packed = np.zeros((len(self), (n_bits + 63) // 64 * 8), np.uint8)
+            used = np.packbits(np.ones(n_bits, bool), bitorder=self.bitorder)
+            np.bitwise_and(self.packed, used, out=packed[:, : len(used)])
+        return packed.view(np.float64) if n_bits else np.empty((len(self), 0))
+
+
+def _open_bits(*content: Any) -> Bits:
+    """What a pickle calls. Its public name, `simfuse._open_bits`, must never change."""
+    return Bits(*content)
+
+
+_open_bits.__module__ = "simfuse"
+
+
+def is_sparse(X: Any) -> bool:
+    return hasattr(type(X), "tocsr")
+
+
+class Sparse(Compressed):
+    """A CSR array of float64 with sorted columns, and no duplicate or stored zero."""
+
+    storage = "blocks"  # or "sparse", if `match_storage` finds the sparse loop better
+
+    def __init__(self, matrix: Any) -> None:
+        self.matrix, self.shape = matrix, matrix.shape
+
+    @classmethod
+    def of(cls, X: Any, argument: str) -> Self:
+        from scipy.sparse import csr_array
+
+        if X.ndim != 2 or X.dtype.kind not in "biuf":
+            raise ValueError(
+                f"{argument} must be 2-dimensional and real, not {X.dtype} of shape {X.shape}"
+            )
+        try:
+            matrix = X.copy()  # the constructors check the indices of the other formats
+            if hasattr(matrix, "check_format"):
+                matrix.check_format(full_check=True)
+        except ValueError as error:
+            raise ValueError(f"{argument} is not a valid sparse matrix: {error}") from None
+        matrix = csr_array(matrix)
+        matrix.sum_duplicates()
+        matrix = matrix.astype(np.float64, copy=False)
+        matrix.eliminate_zeros()
+        return cls(matrix)
+
+    def __getitem__(self, rows: Any) -> Self:
+        taken = type(self)(self.matrix[rows])
+        taken.storage = self.storage
+        return taken
+
+    def _dense(self) -> NDArray[Any]:
+        return self.matrix.toarray()
+
+    def _columns(self, positions: Any) -> Self:
+        return type(self)(self.matrix[:, positions].sorted_indices())
+
+    def _stored_chunks(self) -> Iterator[tuple[int, NDArray[Any]]]:
+        """Runs of rows, each row with its stored values first and then zeros."""
+        starts = self.matrix.indptr
+        sizes = np.diff(starts)
+        step = CHUNK_CELLS // (int(sizes.max(initial=0)) + 1) + 1
+        for top in range(0, len(self), step):
+            own = sizes[top : top + step]
+            is_stored = np.arange(max(own.max(), 1)) < own[:, None]
+            chunk = np.zeros(is_stored.shape)
+            chunk[is_stored] = self.matrix.data[starts[top] : starts[top + len(own)]]
+            yield top, chunk
+
+    def _column_of(self, row: int, place: int) -> int:
+        at = self.matrix.indptr[row] + place
+        return int(self.matrix.indices[at]) if at < self.matrix.indptr[row + 1] else 0
+
+    @property
+    def density(self) -> float:
+        return self.matrix.nnz / max(self.shape[0] * self.shape[1], 1)
+
+
+def dense_rows(values: Any, rows: Any = slice(None)) -> NDArray[Any]:
+    taken = values[rows]
+    return taken._dense() if isinstance(taken, Compressed) else taken
+
+
+def take_columns(values: Any, positions: Any) -> Any:
+    return (
+        values._columns(positions) if isinstance(values, Compressed) else values[:, positions]
+    )
+
+
+# A shared cell costs as much as about 150 dense ones.
+MOST_SHARED = 1 / 150
+
+
+def match_storage(matrices: list[Any]) -> list[Any]:
+    """The tables of one call, held alike where that opens a faster loop."""
+    bits = next((values for values in matrices if isinstance(values, Bits)), None)
+    if bits is not None:
+        return [as_bits(values, bits.bitorder) for values in matrices]
+    from scipy.sparse import csr_array
+
+    def density(values: Any) -> float:
+        if isinstance(values, Sparse):
+            return values.density if np.isfinite(values.matrix.data).all() else np.inf
+        return (
+            np.count_nonzero(values) / max(values.size, 1)
+            if np.isfinite(values).all()
+            else np.inf
+        )
+
+    if not density(matrices[0]) * density(matrices[-1]) < MOST_SHARED:
+        return matrices
+    matched = [
+        Sparse(values.matrix if isinstance(values, Sparse) else csr_array(values, dtype=float))
+        for values in matrices
+    ]
+    for values in matched:
+        values.storage = "sparse"
+    return matched
+
+
+def as_bits(values: Any, bitorder: Any) -> Any:
+    if isinstance(values, Bits) and values.bitorder != bitorder:
+        return values._columns(np.arange(values.shape[1]), bitorder)
+    if isinstance(values, np.ndarray) and values.dtype == bool:
+        return Bits(np.packbits(values, 1, bitorder), values.shape[1], bitorder)
+    return values

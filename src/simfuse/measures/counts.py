@@ -1,0 +1,81 @@
+"""The four counts that every binary coefficient is made of."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine.contract import Preparation
+from simfuse.engine.expression import Apply, Expr, Floats, Fold, Operand, Value
+from simfuse.engine.isa import Op
+from simfuse.measures.columns import Columns, count_ones, shared_bits
+from simfuse.measures.scope import Scope
+
+
+class Counts:
+    """The 2 x 2 table of a pair of rows, reading non-zero as true. Weights replace counts.
+
+    a: true in both; b: in the first only; c: in the second only; d: in neither.
+    """
+
+    a: Expr
+    b: Expr
+    c: Expr
+    d: Expr
+    n: Value
+    mismatches: Expr  # b + c
+    either: Expr  # a + b + c
+
+    def __init__(self, scope: Scope, weights: Floats | None) -> None:
+        if weights is None and (not scope.omit or scope.storage == "bool"):
+            self.from_row_counts(scope)
+        elif weights is not None and scope.storage == "sparse" and not scope.omit:
+            self.from_three_sums(scope, weights)
+        else:
+            self.from_four_sums(scope, weights)
+
+    def from_row_counts(self, scope: Scope) -> None:
+        (self.a, left, right), self.n = count_ones(scope), scope.count
+        self.b, self.c = left - self.a, right - self.a
+        ones = left + right
+        self.either, self.mismatches = ones - self.a, Apply(Op.MULTIPLY_ADD, self.a, -2, ones)
+        self.d = self.n - self.either
+
+    def from_three_sums(self, scope: Scope, weights: Floats) -> None:
+        """For sparse rows, where d is most of the weight and so does not cancel."""
+        truth = Columns(scope, preparation=Preparation.BITS)
+        x, y = truth.x, truth.y
+        self.a, self.b, self.c = (
+            truth.sum(t, weights) for t in (x * y, x * (1 - y), y * (1 - x))
+        )
+        self.mismatches = self.b + self.c
+        self.either = self.a + self.mismatches
+        self.d = fn.at_least(float(weights.sum()) - self.either, 0)
+        self.n = self.either + self.d
+
+    def from_four_sums(self, scope: Scope, weights: Floats | None) -> None:
+        # Differences of weighted sums would cancel, so each cell has a sum of its own.
+        def indicator(truth: bool) -> Operand:
+            def convert(values: Any) -> Any:
+                flags = (values != 0) == truth
+                missing = np.isnan(values)
+                if scope.omit or not missing.any():
+                    return flags & ~missing
+                return np.where(missing, np.float32(np.nan), flags)
+
+            bits = Preparation.BITS if weights is None else Preparation.AS_IS
+            return scope.operand(convert, bits)
+
+        def count(left: Operand, right: Operand) -> Expr:
+            if weights is None:
+                return shared_bits(left, right)
+            return Fold(left.cells()[0] * right.cells()[1], scope.count, weights=weights)
+
+        true, false = indicator(True), indicator(False)
+        self.a, self.b = count(true, true), count(true, false)
+        self.c, self.d = count(false, true), count(false, false)
+        self.mismatches = self.b + self.c
+        self.either = self.a + self.mismatches
+        self.n = self.either + self.d
