@@ -5,7 +5,7 @@ cpdef enum Method:
     LLA  # stores max G(P), with G(P) = -log(-log P)
     AVERAGE  # stores mean P, folded
     COMPLETE  # stores min z
-    FISHER  # stores the sum of -log(1 - P)
+    FISHER  # stores the sum of -log(1 - P), or below TINY its logarithm
     UNIFORM  # stores mean P, folded
     NORMAL  # stores the sum of z
     MAXIMUM  # stores log(-log(1 - min P))
@@ -53,6 +53,14 @@ cdef inline double mean_folded(
     return min(max(4 * p if p < q else 1 / q, min(a, b)), max(a, b))
 
 
+cdef double sum_far_out(double low, double high) noexcept nogil:
+    """Of two links of FISHER, the lower of which is a logarithm."""
+    if high > 0:
+        return high + exp(low)
+    cdef double log_sum = high + log1p(exp(low - high))
+    return exp(log_sum) if log_sum > LOG_TINY else log_sum
+
+
 cdef inline double merged_link(
     Method method, double a, double b, double share_a, double share_b
 ) noexcept nogil:
@@ -60,6 +68,8 @@ cdef inline double merged_link(
         return max(a, b)
     if method == COMPLETE or method == MAXIMUM:
         return min(a, b)
+    if method == FISHER and min(a, b) < 0:
+        return sum_far_out(min(a, b), max(a, b))
     if method == FISHER or method == NORMAL:
         return a + b
     return mean_folded(a, b, share_a, share_b)
@@ -70,15 +80,16 @@ cdef inline double from_tail(double log_tail, bint is_upper) noexcept nogil:
     return -log_tail if is_upper else log_tail + 2 * LOG_2
 
 
-cdef double gamma_key(double m, double y) noexcept nogil:
+cdef double gamma_key(double m, double link) noexcept nogil:
     """The chi-square CDF with 2m degrees at 2y: a sum of Poisson terms from the m-th."""
+    cdef double y = link if link > 0 else exp(link), log_y = log(link) if link > 0 else link
     cdef bint is_upper = y > m - 1.0 / 3
     cdef double first = m - is_upper, k = first, term = 1, total = 1
     while term > 1e-17 * total:
         term *= k / y if is_upper else y / (k + 1)
         k += -1 if is_upper else 1
         total += term
-    cdef double log_tail = first * log(y) - y - lgamma(first + 1) + log(total)
+    cdef double log_tail = first * log_y - y - lgamma(first + 1) + log(total)
     if log_tail > -LOG_2:  # m - 1/3 is not quite the median
         return from_tail(log1p(-exp(log_tail)), not is_upper)
     return from_tail(log_tail, is_upper)

@@ -34,9 +34,10 @@ def log_log(z: Expr) -> Expr:
 
 
 def surprise(z: Expr) -> Expr:
-    """-log(1 - P)."""
-    logarithm = normal.log_tail(z)
-    return -fn.where(z > 0, logarithm, fn.log1p(-fn.exp(logarithm)))
+    """-log(1 - P), or its logarithm where it comes near to underflow."""
+    logarithm, limit = normal.log_tail(z), math.log(FOLDING_LIMIT)
+    near = -fn.log1p(-fn.exp(fn.at_least(logarithm, limit)))
+    return fn.where(z > 0, -logarithm, fn.where(logarithm > limit, near, logarithm))
 
 
 def folded(z: Expr) -> Expr:
@@ -53,6 +54,12 @@ def unfolded(keys: Floats) -> Floats:
     return np.select(
         [keys <= 0, keys <= 2, keys <= 1 / FOLDING_LIMIT], [1, 1 - keys / 4, 1 / keys], beyond
     )
+
+
+def below_first(keys: Floats) -> Floats:
+    """Certain links get the height 0. Measured from one, all the others would be equal."""
+    certain = keys > normal.FARTHEST**2 / 4
+    return np.where(certain, 0, 1 + (keys[certain.argmin()] - keys))
 
 
 def upper_normal(keys: Floats) -> Floats:
@@ -74,7 +81,7 @@ class Criterion(NamedTuple):
 
 
 CRITERIA = {
-    "lla": Criterion(Method.LLA, log_log, lambda keys: 1 + (keys[0] - keys), True, True),
+    "lla": Criterion(Method.LLA, log_log, below_first, True, True),
     "tippett": Criterion(Method.LLA, log_log, lambda keys: -np.expm1(-np.exp(-keys)), True),
     "average": Criterion(Method.AVERAGE, folded, unfolded, True, True),
     "complete": Criterion(Method.COMPLETE, bounded, upper_normal, True, True),
@@ -124,8 +131,9 @@ def linkage(
         In [0, 1]: how much "lla" and "tippett" hold large clusters back. 0 is single linkage.
     heights : {"auto", "criterion", "order"}
         "criterion" gives 1 - criterion, or for "lla" 1 + the first merge's criterion less
-        this one's. "order" gives 1, 2, ... "auto" takes the first for "lla", "average" and
-        "complete"; the others' heights round to 1 or fall, so that SciPy cannot cut them.
+        this one's (an infinite z merges at 0, and is not counted as first). "order" gives
+        1, 2, ... "auto" takes the first for "lla", "average" and "complete"; the others'
+        heights round to 1 or fall, so that SciPy cannot cut them.
     checks : bool
         Refuse input with positive values and no negative one, which is probably distances.
     workers, progress

@@ -95,7 +95,7 @@ cdef class Agglomeration:
 
 
 cdef class Chain(Agglomeration):
-    """For reducible methods: follows best links until two clusters choose each other. O(n^2)."""
+    """For reducible methods: follows best links until two clusters choose each other."""
 
     cdef Py_ssize_t[::1] chain
     cdef double[::1] formed_at
