@@ -60,7 +60,8 @@ class Taxonomy(RankCoding):
     def from_paths(cls, paths: Mapping[Hashable, Sequence[Hashable]]) -> Self:
         """From each leaf's ancestors below the root, the highest first.
 
-        Ancestors are the same only if their whole paths are.
+        Ancestors are the same only if their whole paths are. Missing values may pad the
+        end of a path, as they do in a table with a column for each level.
 
         Examples
         --------
@@ -69,9 +70,9 @@ class Taxonomy(RankCoding):
         """
         children: dict[Any, list[Any]] = {}
         nodes: dict[tuple[Any, Hashable], Any] = {}
-        for leaf, path in paths.items():
+        for leaf, path in items_of(paths, "paths"):
             parent = ROOT
-            for name in [path] if isinstance(path, str) else path:
+            for name in read_path(leaf, path):
                 if (parent, name) not in nodes:
                     nodes[parent, name] = object()
                     children.setdefault(parent, []).append(nodes[parent, name])
@@ -92,8 +93,8 @@ class Taxonomy(RankCoding):
         ('cat', 'dog', 'emu')
         """
         parent_of = {
-            node: ROOT if parent is None or parent != parent else parent
-            for node, parent in parents.items()
+            node: ROOT if is_missing(parent) else parent
+            for node, parent in items_of(parents, "parents")
         }
         tops = dict.fromkeys(
             p for p in parent_of.values() if p is not ROOT and p not in parent_of
@@ -180,6 +181,32 @@ class Taxonomy(RankCoding):
         for at in range(len(self._joins)):
             table[at, at + 1 :] = table[at + 1 :, at] = np.minimum.accumulate(self._joins[at:])
         return table[np.ix_(self._places, self._places)]
+
+
+def items_of(mapping: Any, argument: str) -> Iterable[tuple[Any, Any]]:
+    if not hasattr(mapping, "items"):
+        raise TypeError(f"{argument} must be a mapping, not {type(mapping).__name__}")
+    return mapping.items()
+
+
+def is_missing(name: Any) -> bool:
+    try:
+        return name is None or bool(name != name)
+    except TypeError:  # pandas.NA has no truth value
+        return True
+
+
+def read_path(leaf: Hashable, path: Any) -> list[Hashable]:
+    if isinstance(path, str) or (not isinstance(path, Iterable) and is_missing(path)):
+        path = [path]
+    if not isinstance(path, Iterable) or isinstance(path, set | frozenset):
+        raise TypeError(f"The path of {leaf!r} must be a sequence of ancestors, not {path!r}")
+    names = list(path)
+    while names and is_missing(names[-1]):
+        names.pop()
+    if any(map(is_missing, names)):
+        raise ValueError(f"The path of {leaf!r} has a missing ancestor above a known one")
+    return names
 
 
 def descend(children: dict[Any, list[Any]], root: Any) -> Iterable[tuple[Any, int]]:
