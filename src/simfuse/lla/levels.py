@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from simfuse.condensed import row_start
 from simfuse.engine.expression import Floats
 from simfuse.engine.progress import progress_bar
+from simfuse.inputs.statistics import power_of_two_near
 from simfuse.inputs.trees import read_tree
 from simfuse.lla.counting import sum_by_merge
 from simfuse.lla.hierarchy import read_scores
@@ -71,18 +72,21 @@ def level_statistics(
         raise ValueError(f"Z has {len(tree.leaves)} leaves, but z is for {n} objects")
     if n < 4:
         raise ValueError(f"Level statistics need at least 4 objects, not {n}")
-    mean = float(z.mean(dtype=np.float64))
-    if not math.isfinite(mean):
+    lowest, highest = float(z.min()), float(z.max())
+    if not math.isfinite(highest - lowest):
         raise ValueError("z must be finite")
+    # The mean of equal values can round away from them, and that noise would get a statistic.
+    mean = lowest if lowest == highest else float(z.mean(dtype=np.float64))
+    unit = float(power_of_two_near(highest - lowest or 1))  # keeps the squares in range
 
     by_merge, by_row, squares = np.zeros(n - 1), np.zeros(n), 0.0
     places, rows = np.argsort(tree.leaves), PAIRS_PER_STEP // n + 1
     with progress_bar(len(z), progress) as advance:
         for top in range(0, n, rows):
             bottom = min(top + rows, n)
-            part = np.ascontiguousarray(z[row_start(n, top) : row_start(n, bottom)], np.float64)
+            part = np.divide(z[row_start(n, top) : row_start(n, bottom)], unit, dtype=float)
             squares += sum_by_merge(
-                part, top, bottom, mean, places, tree.joins, by_merge, by_row
+                part, top, bottom, mean / unit, places, tree.joins, by_merge, by_row
             )
             advance(len(part))
 

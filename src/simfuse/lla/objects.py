@@ -14,6 +14,7 @@ from simfuse.inputs import frames
 from simfuse.inputs.cells import Labels, Quantities
 from simfuse.inputs.encoding import distinct_values
 from simfuse.inputs.selection import Source
+from simfuse.inputs.statistics import power_of_two_near
 from simfuse.inputs.table import Table, check_types, read_column, read_tables
 from simfuse.measures.families.lla import LLA
 from simfuse.measures.formula import Request
@@ -108,7 +109,8 @@ class SideBySide(LLA):
         return self.w is not None and not isinstance(self.w, Mapping)
 
     def column_weights(self, scope: Scope) -> Floats:
-        return np.array([facts["weight"] for facts in scope.tables[0].schema])
+        weights = np.array([facts["weight"] for facts in scope.tables[0].schema])
+        return weights / power_of_two_near(weights.max(initial=0) or 1)
 
 
 def check_rows_line_up(sources: Sequence[Source], tables: Sequence[Table]) -> None:

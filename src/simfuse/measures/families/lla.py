@@ -26,6 +26,10 @@ TYPES = ("numeric", "nominal", "ordinal", "binary", "Preorder", "Taxonomy")
 MOST_LOOKED_UP = 64  # leaves of a taxonomy that is worth a K x K table
 
 
+class EquallyAlike(ValueError):
+    """There is no spread among the pairs to reduce by."""
+
+
 @dataclass(frozen=True)
 class LLA(TableFormula):
     """Each column's term is minus its score, so that most are separations that fuse."""
@@ -109,7 +113,7 @@ def margins(table: TypedColumns) -> list[Floats]:
 
     And the unit that a numeric column is measured in, since its term holds fourth powers.
     """
-    mean, variance, unit = np.zeros((3, table.scope.count))
+    mean, sd, unit = np.zeros((3, table.scope.count))
     for at, kind in enumerate(table.types):
         values = np.empty(0) if kind == "ignore" else table.stacked(at)
         unit[at] = 1
@@ -118,16 +122,18 @@ def margins(table: TypedColumns) -> list[Floats]:
         if kind == "numeric":
             unit[at] = power_of_two_near(np.ptp(values))
             m2, m4 = central_moments((values - values[0]) / unit[at], (2, 4))
-            mean[at], variance[at] = 2 * m2, 2 * (m4 + m2**2)
+            mean[at], sd[at] = 2 * m2, math.sqrt(2 * (m4 + m2**2))
         elif kind == "ordinal":
             levels, counts = np.unique(values, return_counts=True)
             below = counts.cumsum()[:-1]
             mean[at] = 2 * np.diff(levels) @ (below / len(values) * (1 - below / len(values)))
-            variance[at] = 2 * central_moments(values - values[0], (2,))[0] - mean[at] ** 2
+            width = power_of_two_near(np.ptp(values))
+            (m2,) = central_moments((values - values[0]) / width, (2,))
+            sd[at] = width * math.sqrt(2 * m2 - (mean[at] / width) ** 2)
         elif kind in ("nominal", "binary"):
             counts = np.bincount(values.astype(np.intp))
             mean[at] = counts @ (len(values) - counts) / len(values) ** 2
-            variance[at] = mean[at] * (counts @ counts) / len(values) ** 2
+            sd[at] = math.sqrt(mean[at] * (counts @ counts) / len(values) ** 2)
         else:
             coding = table.schema[at]["type"]
             counts = np.bincount(values.astype(np.intp), minlength=len(coding.categories))
@@ -135,8 +141,8 @@ def margins(table: TypedColumns) -> list[Floats]:
             # From a score that occurs, so that a single one has a variance of exactly 0.
             offsets = ranks - ranks[shares.argmax()]
             mean[at] = -(shares @ ranks)
-            variance[at] = shares @ (offsets - shares @ offsets) ** 2
-    return [mean, np.sqrt(variance), unit]
+            sd[at] = math.sqrt(shares @ (offsets - shares @ offsets) ** 2)
+    return [mean, sd, unit]
 
 
 def central_moments(values: Floats, orders: Sequence[int]) -> list[float]:
@@ -150,7 +156,7 @@ def reduction(scope: Scope, total: Expr, weights: Floats) -> tuple[float, float]
     number = float(found.number[0]) or math.nan
     center, square = float(found.total[0]) / number, float(found.squares[0]) / number
     if not square - center**2 > 1e-13 * square + (1e-13 * weights.sum()) ** 2:
-        raise ValueError(
+        raise EquallyAlike(
             "LLA compares each pair with all the others, but here all pairs are equally alike. "
             "It needs at least 3 rows and a column that varies; for new rows, fit it first."
         )
