@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from simfuse.inputs.taxonomy import Taxonomy
 from simfuse.inputs.trees import read_tree
 from simfuse.lla.hierarchy import agglomerate, read_settings
 from simfuse.lla.objects import similarity
-from simfuse.measures.families.lla import taxonomy_score
+from simfuse.measures.families.lla import EquallyAlike, taxonomy_score
 from simfuse.measures.keywords import read_options
 
 
@@ -75,8 +75,15 @@ def consensus(
             raise ValueError(
                 f"trees[{number}] has {len(taxonomy.categories)} leaves, but trees[0] has {n}"
             )
+    if n < 3:
+        raise ValueError(f"The trees need at least 3 leaves, not {n}")
+    if w is not None and not isinstance(w, Mapping) and np.shape(w) != (len(taxonomies),):
+        raise ValueError(f"w must list one weight for each of the {len(taxonomies)} trees")
     objects = np.broadcast_to(np.arange(n)[:, None], (n, len(taxonomies)))
-    z = similarity(objects, taxonomies, w=w, workers=workers, progress=progress)
+    try:
+        z = similarity(objects, taxonomies, w=w, workers=workers, progress=progress)
+    except EquallyAlike:
+        raise ValueError("Together, the trees make all pairs equally alike") from None
     Z = agglomerate(z, z, n, settings, options)
     if not return_agreement:
         return Z
