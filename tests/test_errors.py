@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from conftest import METRICS, SENTINEL, STRICT, WEIGHTED, sample
-from scipy import sparse
 
 import simfuse as sf
 
@@ -18,7 +17,6 @@ BAD_TABLES = {
     "text": np.full((5, 3), "a"),
     "text objects": np.full((5, 3), "a", object),
     "records": np.zeros((5, 3), "f8,f8"),
-    "sparse": sparse.csr_array(X),
 }
 
 

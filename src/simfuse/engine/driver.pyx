@@ -339,10 +339,12 @@ cdef class Worker:
         cdef Py_ssize_t run = CELLS_PER_CALL // (rows * columns) + 1 if step.count else 1
         if attribute % run == 0:
             if step.count:
-                left, right = [self.lines(side, step.operands[0], attribute, run) for side in (0, 1)]
+                left = self.lines(0, step.operands[0], attribute, run)
+                right = self.lines(1, step.operands[0], attribute, run)
                 arguments = left[:, :, None], right[:, None, :]
             else:
-                arguments = [self.cells(a).copy() for a in self.job.program.steps[number].arguments]
+                registers = self.job.program.steps[number].arguments
+                arguments = [self.cells(a).copy() for a in registers]
             with np.errstate(all="ignore"):  # a tile has pairs that nobody asked for
                 self.returned[number] = self.job.program.steps[number].function(*arguments)
         values = self.returned[number]

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from simfuse.engine.expression import Floats
 from simfuse.inputs import frames
 from simfuse.inputs.cells import Labels, Quantities
-from simfuse.inputs.encoding import distinct_values
+from simfuse.inputs.levels import distinct_values
 from simfuse.inputs.selection import Source
 from simfuse.inputs.statistics import power_of_two_near
 from simfuse.inputs.table import Table, check_types, read_column, read_tables

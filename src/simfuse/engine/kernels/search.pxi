@@ -28,7 +28,9 @@ cdef inline void sift_down(
     cdef Py_ssize_t at = 0, child = 1
     while child < size:
         if child + 1 < size:
-            child += precedes(values[child], indices[child], values[child + 1], indices[child + 1])
+            child += precedes(
+                values[child], indices[child], values[child + 1], indices[child + 1]
+            )
         if not precedes(value, index, values[child], indices[child]):
             break
         values[at], indices[at] = values[child], indices[child]
@@ -86,7 +88,9 @@ cdef inline vec screen(vec bound, bint squared, bint single) noexcept nogil:
     """No value above this comes out at or below `bound`, once it is rooted and rounded."""
     if squared:
         bound = bound * bound
-    return bound + vfma(vabs(bound), splat(1e-6 if single else 1e-15), splat(1e-37 if single else 1e-307))
+    if single:
+        return bound + vfma(vabs(bound), splat(1e-6), splat(1e-37))
+    return bound + vfma(vabs(bound), splat(1e-15), splat(1e-307))
 
 
 cdef int judge(
@@ -125,7 +129,8 @@ cdef int search_tile(Workspace* work, int result, bint squared) noexcept nogil:
     cdef unsigned bits
     cdef mask passed
     for r in range(height):
-        by_row[r] = screen(splat(bounds[top + r] if nearest else sink.limit), squared, sink.single)
+        x = splat(bounds[top + r] if nearest else sink.limit)
+        by_row[r] = screen(x, squared, sink.single)
     while c < width:
         for v in range(VECTORS):
             by_column[v] = splat(-INFINITY)

@@ -96,6 +96,7 @@ cdef int fold_sparse(Workspace* work, int number) noexcept nogil:
     cdef const Operand* operand = &work.job.operands[step.operands[0]]
     cdef const Selection* right = &work.sides[1]
     cdef Py_ssize_t r, c, i, start, pitch = work.job.tile[1]
+    cdef Py_ssize_t vectors = (right.count + LANES - 1) // LANES
     cdef Batch batch
     batch.work, batch.step, batch.terms = work, step, inner_workspace(work, number)
     if batch.terms == NULL:
@@ -105,7 +106,7 @@ cdef int fold_sparse(Workspace* work, int number) noexcept nogil:
         batch.inputs[c] = row_of(batch.terms, batch.terms.job.instructions[c].target, 0)
     claim(work, step)
     for r in range(work.sides[0].count):
-        memset(row_of(work, step.target, r), 0, (right.count + LANES - 1) // LANES * sizeof(vec))
+        memset(row_of(work, step.target, r), 0, vectors * sizeof(vec))
     for r in range(work.sides[0].count):
         i, start = row_number(&work.sides[0], r), first_wanted(work, r)
         if step.op and right.index == NULL:
