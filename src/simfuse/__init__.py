@@ -43,6 +43,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("dask", "distance", "lla"):  # on first use, to keep the import quick
+    if name in (
+        "dask",
+        "distance",
+        "lla",
+        "plot",
+        "sklearn",
+    ):  # on first use, to keep the import quick
         return importlib.import_module(f"simfuse.{name}")
     raise AttributeError(f"module 'simfuse' has no attribute {name!r}")

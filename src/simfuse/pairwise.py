@@ -226,13 +226,8 @@ def all_pairs(
 
         with new_file(out, results.result_shape(tables), wanted) as mapped:
             return fill(mapped, measure, request, tables, options)
-    return fill(
-        results.destination(out, tables, wanted, request.inputs),
-        measure,
-        request,
-        tables,
-        options,
-    )
+    result = results.destination(out, tables, wanted, request.inputs)
+    return fill(result, measure, request, tables, options, is_new=out is None)
 
 
 def fill(
@@ -241,8 +236,11 @@ def fill(
     request: Request,
     tables: tuple[Any, ...],
     options: Options,
+    is_new: bool = False,
 ) -> NDArray[Any]:
-    program = binding.program_for(measure, request, tables, result.itemsize == 4, options)
+    single = result.itemsize == 4
+    scratch = result if is_new and not single else None
+    program = binding.program_for(measure, request, tables, single, options, scratch)
     left, right = tables[0], tables[1] if len(tables) == 2 else None
     place = sinks.store(program, left, right, result, options, measure._formula.warns_of_nan)
     if place is not None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,16 +24,20 @@ from simfuse.engine.expression import (
     Operand,
     Repair,
     SparseFold,
+    Stored,
     Tabulated,
     Value,
 )
 from simfuse.engine.isa import Op
+from simfuse.engine.steps import INPUT_COUNT, Step, allocate
 
 # Rough nanoseconds per vector, to size blocks of work and to decide on threads.
 MAP_COST, FOLD_COST, STORE_COST, PACK_COST, CALL_COST = 0.3, 0.2, 2.0, 1.0, 50.0
 TABLE_COST = 8.0
-INPUT_COUNT = 6
-SLOW_OPERATIONS = {Op.DIVIDE: 2, Op.RELATIVE_DIFF: 2, Op.SQRT: 2, Op.LOG: 4, Op.EXP: 4}
+SLOW_OPERATIONS = dict.fromkeys(
+    (Op.DIVIDE, Op.RELATIVE_DIFF, Op.RATIO, Op.RATIO_GAP, Op.SQRT), 1.5
+)
+SLOW_OPERATIONS |= dict.fromkeys((Op.LOG, Op.X_LOG_X, Op.EXP, Op.ONE_MINUS_EXP), 3.0)
 
 # Up to how many attributes, a tile of (rows, columns). Narrow data is bound by writing the
 # result, which likes long runs; wide data by reading the rows, which likes squares.
@@ -50,26 +53,6 @@ COMBINERS: dict[int, int] = {
     Aggregate.MIN: Op.MINIMUM,
     Aggregate.MIN_MAX: Op.MINIMUM,
 }
-
-
-@dataclass(slots=True)
-class Step:
-    """An `Instruction` of contract.pxd. Until `allocate`, a register is a step's number."""
-
-    kind: int
-    shape: int = Shape.BY_PAIR
-    op: int = 0
-    arguments: Sequence[int] = ()
-    target: int = -1
-    operands: tuple[int, int] = (0, 0)
-    aggregate: int = Aggregate.SUM
-    omit: bool = False
-    count: int = 0
-    span: int = 0
-    value: float = 0.0
-    tables: Sequence[Floats | None] = ()
-    function: Callable[..., Any] | None = None
-    overwrites: int | None = None  # the argument whose register takes the result
 
 
 def compile_pairs(expression: Expr, single: bool) -> Program:
@@ -88,7 +71,7 @@ def compile_pairs(expression: Expr, single: bool) -> Program:
 def compile_attributes(term: Expr, count: int, spreads_gaps: bool) -> Program:
     """A program that hands the sink `term` for each pair, one attribute after another."""
     compiler = Compiler(single=False)
-    compiler.loop(term, count, lambda value: compiler.emit(compiler.per_pair(value)))
+    compiler.loop([term], count, lambda values: compiler.emit(compiler.per_pair(values[0])))
     compiler.steps[-1].omit = not spreads_gaps
     return compiler.finish(0)
 
@@ -177,13 +160,15 @@ class Compiler:
                 return self.lower(weighted_term(node))
             fused = self.fused_fold(node)
             return self.general_fold(node) if fused is None else fused
+        if isinstance(node, Stored):
+            return self.add(Step(Kind.STORED), STORE_COST)
         if isinstance(node, Input):
             return node.number
         if isinstance(node, SparseFold):
             invariants = [self.per_pair(self.lower(value)) for value in node.invariants]
             step = Step(Kind.SPARSE_FOLD, op=node.shared, arguments=invariants)
             step.operands, step.aggregate = (self.operand(node.operand), 0), node.aggregate
-            step.function = functools.cache(functools.partial(compile_cells, node.term))
+            step.function = functools.partial(compile_cells, node.term)
             return self.add(step, MAP_COST)
         assert isinstance(node, Repair)
         return self.repair(node)
@@ -201,7 +186,7 @@ class Compiler:
             arguments[0] = self.copy(arguments[0])
         else:
             del self.lowered[node.value]
-        program = functools.cache(functools.partial(compile_careful, node.careful, self.single))
+        program = functools.partial(compile_careful, node.careful, self.single)
         step = Step(Kind.REPAIR, arguments=arguments, value=limit, function=program)
         step.overwrites = 0
         return self.add(step)
@@ -246,18 +231,26 @@ class Compiler:
         total = self.copy(self.lower(Constant(identity(fold.aggregate))))
         op = COMBINERS[fold.aggregate]
 
-        def accumulate(value: int) -> None:
-            self.add(Step(Kind.MAP, op=op, arguments=[total, value], overwrites=0), MAP_COST)
+        term = weighted_term(fold)
+        # A sum of products adds each in one step, and so to the same bits as a fused loop.
+        adds_product = op == Op.ADD and type(term) is Apply and term.op == Op.MULTIPLY
+        parts = term.arguments if isinstance(term, Apply) and adds_product else [term]
 
-        self.loop(weighted_term(fold), fold.count, accumulate)
+        def accumulate(values: list[int]) -> None:
+            step = Step(Kind.MAP, op=Op.MULTIPLY_ADD if adds_product else op)
+            step.arguments, step.overwrites = [*values, total], -1
+            self.add(step, MAP_COST)
+
+        self.loop(parts, fold.count, accumulate)
         return total
 
-    def loop(self, term: Expr, count: int, consume: Callable[[int], None]) -> None:
-        self.hoist(term, set())
+    def loop(self, terms: list[Expr], count: int, consume: Callable[[list[int]], None]) -> None:
+        for term in terms:
+            self.hoist(term, set())
         start = self.add(Step(Kind.LOOP, count=count))
         outside, repeats = dict(self.lowered), self.repeats
         self.repeats *= count
-        consume(self.lower(term))
+        consume(list(map(self.lower, terms)))
         self.lowered, self.repeats = outside, repeats
         self.steps[start].span = len(self.steps) - 1 - start
 
@@ -277,8 +270,13 @@ class Compiler:
             return side, side
         if any(operand.is_sparse for operand in self.operands):
             return SPARSE_TILE
-        if any(step.kind == Kind.CALL for step in self.steps):
+        kinds = {step.kind for step in self.steps}
+        if Kind.STORED in kinds:
+            return 1, PYTHON_TILE[0] * PYTHON_TILE[1] if Kind.CALL in kinds else 512
+        if Kind.CALL in kinds:
             return PYTHON_TILE
+        if Kind.LOOP in kinds:  # many passes over several registers, which should stay in L1
+            return (16, 64) if self.single else (8, 64)
         rows, columns = next(tile for most, tile in TILES if depth <= most)
         return (
             (max(rows, 16), columns * (1 if rows < 16 else 2))
@@ -354,47 +352,3 @@ def fits_single(program: Program) -> bool:
                 if sizes.size and not 1e-15 < sizes.min() <= sizes.max() < 1e15:
                     return False
     return True
-
-
-def allocate(steps: list[Step], result: int) -> list[int]:
-    """Rewrites step numbers as registers, using each again once its value is dead."""
-    home = list(range(len(steps)))  # the step that first claimed each value's register
-    last_use = home.copy()
-    loop_start = loop_end = -1
-    for number, step in enumerate(steps):
-        if step.kind == Kind.INPUT:
-            last_use[number] = INPUT_COUNT
-        if step.kind == Kind.LOOP:
-            loop_start, loop_end = number, number + step.span
-        if step.overwrites is not None:
-            home[number] = home[step.arguments[step.overwrites]]
-        for argument in step.arguments:
-            # A value from ahead of a loop is read again in each round.
-            until = max(number, loop_end + 1) if home[argument] < loop_start else number
-            last_use[home[argument]] = max(last_use[home[argument]], until)
-    if steps[-1].kind != Kind.EMIT:
-        last_use[home[result]] = len(steps)
-
-    registers, count = [-1] * len(steps), 0
-    free: list[int] = []
-    live: list[int] = []
-    for number, step in enumerate(steps):
-        if home[number] != number:
-            registers[number] = registers[home[number]]
-        elif step.kind not in (Kind.LOOP, Kind.EMIT, Kind.EMIT_ROOT):
-            for value in live.copy():
-                # A map may write over an argument only if both have the same layout.
-                in_place = (
-                    step.kind in (Kind.MAP, Kind.TABLE) and steps[value].shape == step.shape
-                )
-                if last_use[value] < number + in_place:
-                    live.remove(value)
-                    free.append(registers[value])
-            if not free:
-                free.append(count)
-                count += 1
-            registers[number] = free.pop()
-            live.append(number)
-        step.target = registers[number]
-        step.arguments = [registers[argument] for argument in step.arguments]
-    return registers

@@ -41,6 +41,7 @@ cpdef enum Kind:
     FOLD
     SPARSE_FOLD
     INPUT
+    STORED
     LOOP
     REPAIR
     CALL
@@ -103,6 +104,7 @@ cdef struct Sink:
     Py_ssize_t offset  # condensed index of values[0]
     bint transposed
     bint finds_nan
+    const double* stored  # what STORED reads: one value for each right row
     Py_ssize_t k  # NEAREST: `values` and `indices` hold a heap of k for each left row
     int64_t* indices
     void* bounds  # a copy of each heap's root

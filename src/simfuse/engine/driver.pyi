@@ -3,8 +3,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simfuse.engine.compiler import Step
 from simfuse.engine.expression import Operand
+from simfuse.engine.steps import Step
 
 class Program:
     steps: list[Step]
@@ -13,6 +13,7 @@ class Program:
     pair_cost: float
     row_cost: float
     calls_python: bool
+    reads_stored: bool
     def __init__(
         self,
         module: Any,
@@ -41,6 +42,7 @@ class Job:
     def store_into(
         self, out: NDArray[Any], offset: int, transposed: bool, finds_nan: bool
     ) -> None: ...
+    def read_from(self, stored: NDArray[np.float64]) -> None: ...
     def sum_moments(self, channels: int) -> None: ...
     def keep_nearest(
         self, values: Any, indices: Any, bounds: Any, worst: Any, locks: Any, single: bool

@@ -69,10 +69,11 @@ cdef class Program:
     cdef const c.Kernels* kernels
     cdef Py_ssize_t lanes, register_columns, itemsize
     cdef list tables
+    cdef dict inner_programs
     cdef readonly list steps, operands
     cdef readonly object dtype
     cdef readonly double pair_cost, row_cost
-    cdef readonly bint calls_python
+    cdef readonly bint calls_python, reads_stored
 
     def __cinit__(self, module, dtype, list steps, list operands, int result, tile, costs):
         cdef c.Instruction* instruction
@@ -81,6 +82,7 @@ cdef class Program:
         self.lanes, self.register_columns = module.lanes, module.register_tile[1]
         self.dtype, self.itemsize = dtype, dtype.itemsize
         self.steps, self.operands, self.tables = steps, operands, []
+        self.inner_programs = {}
         self.pair_cost, self.row_cost = costs
         self.template.tile[0], self.template.tile[1] = tile
         self.template.result = result
@@ -100,6 +102,7 @@ cdef class Program:
                 instruction.arguments[a] = step.arguments[a] if a < len(step.arguments) else -1
             for a, table in enumerate(step.tables):
                 instruction.tables[a] = self.keep(table)
+            self.reads_stored |= instruction.kind == c.STORED
             self.calls_python |= instruction.kind == c.CALL
             self.template.register_count = max(
                 self.template.register_count, instruction.target + 1
@@ -120,6 +123,12 @@ cdef class Program:
     def __dealloc__(self):
         PyMem_Free(<void*>self.template.instructions)
         PyMem_Free(self.template.operands)
+
+    cdef Program inner(self, int number):
+        """The program of an instruction that has one, compiled on first use."""
+        if number not in self.inner_programs:
+            self.inner_programs[number] = self.steps[number].function()
+        return self.inner_programs[number]
 
     cdef char* keep(self, table) except? NULL:
         if table is not None:
@@ -223,6 +232,10 @@ cdef class Job:
         self.job.sink.offset, self.job.sink.transposed = offset, transposed
         self.job.sink.finds_nan = finds_nan
 
+    def read_from(self, stored):
+        self.kept.append(stored)
+        self.job.sink.stored = <double*>address(stored)
+
     def sum_moments(self, Py_ssize_t channels):
         self.job.sink.kind, self.channels = c.MOMENTS, channels
 
@@ -255,7 +268,7 @@ cdef class Job:
         if self.inner_jobs is None:
             self.inner_jobs = {}
         if number not in self.inner_jobs:
-            program = self.program.steps[number].function()
+            program = self.program.inner(number)
             self.inner_jobs[number] = Job(program, self.left, self.right, self)
         return self.inner_jobs[number]
 

@@ -159,6 +159,15 @@ class Fold(Expr):
         self.shape, self.varies = Shape.BY_PAIR, weights is not None and weights.ndim == 2
 
 
+class Stored(Expr):
+    """A value that an earlier pass has left in a vector: see `sinks.map_values`."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        self.shape, self.varies = Shape.BY_PAIR, False
+
+
 class Input(Expr):
     """In a SparseFold's term: 0 is x, 1 is y, 2 the attribute, and then the invariants."""
 
@@ -198,3 +207,20 @@ class Repair(Expr):
     def __init__(self, value: Expr, suspect: Expr | None, careful: Callable[[], Expr]) -> None:
         self.value, self.suspect, self.careful = value, suspect, careful
         self.shape, self.varies = Shape.BY_PAIR, False
+
+
+def rebuild(node: Expr, swap: Callable[[Expr], Expr | None]) -> Expr:
+    """A copy, in which each node that `swap` has a replacement for is replaced."""
+    copies: dict[Expr, Expr] = {}
+
+    def copy(node: Expr) -> Expr:
+        if node not in copies:
+            made = swap(node)
+            if made is None and isinstance(node, Tabulated):
+                made = Tabulated(node.op, node.table, node.count, *map(copy, node.arguments))
+            elif made is None and isinstance(node, Apply):
+                made = Apply(node.op, *map(copy, node.arguments))
+            copies[node] = made or node
+        return copies[node]
+
+    return copy(node)

@@ -137,10 +137,8 @@ def range_min(values: Floats, x: Expr, y: Expr) -> Expr:
 
 
 def one_minus_exp(t: Expr) -> Expr:
-    """1 - e^-t for t >= 0, with all its digits near 0."""
-    series = [(-1) ** k / math.factorial(k + 1) for k in range(7)]
-    small = at_most(t, 1 / 32)
-    return where(t < 1 / 32, small * polynomial(small, series), 1 - exp(-t))
+    """1 - e^-t, with all its digits near 0."""
+    return Apply(Op.ONE_MINUS_EXP, t)
 
 
 def sine(t: Expr) -> Expr:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from simfuse.engine import memory
 from simfuse.engine.compiler import compile_pairs
 from simfuse.engine.driver import Job, Program
-from simfuse.engine.expression import Expr, Floats, Operand
+from simfuse.engine.expression import Expr, Floats, Stored
 from simfuse.engine.progress import progress_bar
 from simfuse.engine.schedule import Block, Options, cut, pairs_in, prepare, run, run_blocks
 
@@ -34,6 +34,9 @@ def store(
 
     With `finds_nan`, returns the flat index of its first NaN, if it has one.
     """
+    if program.reads_stored:
+        flat = out.reshape(-1)
+        return run_on_stored(program, flat, flat, options, finds_nan)
     # Lanes run along the right side, so a short one changes places with the left.
     transposed = (
         right is not None
@@ -41,6 +44,12 @@ def store(
         and not program.calls_python
     )
     job = Job(program, right, left) if transposed else Job(program, left, right)
+    return run_into(job, out, transposed, options, finds_nan)
+
+
+def run_into(
+    job: Job, out: NDArray[Any], transposed: bool, options: Options, finds_nan: bool
+) -> int | None:
     job.store_into(out, 0, transposed, finds_nan)
     places: dict[Block, int | None] = {}
     run(job, options, places.__setitem__ if finds_nan else None)
@@ -72,9 +81,17 @@ def map_values(
     function: Callable[[Expr], Expr], values: NDArray[Any], out: Floats, options: Options
 ) -> None:
     """out = function(values), for two vectors that are the same or do not overlap."""
-    _, value = Operand(1, lambda rows: rows).cells(0)
-    program = compile_pairs(function(value), single=False)
-    store(program, np.zeros((1, 1)), values[:, None], out, options)
+    if values.dtype != np.float64 or not values.flags.c_contiguous:
+        out[:], values = values, out
+    run_on_stored(compile_pairs(function(Stored()), single=False), values, out, options, False)
+
+
+def run_on_stored(
+    program: Program, values: Floats, out: Floats, options: Options, finds_nan: bool
+) -> int | None:
+    job = Job(program, out[None], out)
+    job.read_from(values)
+    return run_into(job, out, False, options, finds_nan)
 
 
 class Moments(NamedTuple):
@@ -88,9 +105,17 @@ class Moments(NamedTuple):
 
 
 def moments(
-    program: Program, left: Any, right: Any, options: Options, channels: int = 1
+    program: Program,
+    left: Any,
+    right: Any,
+    options: Options,
+    channels: int = 1,
+    out: Floats | None = None,
 ) -> Moments:
+    """With `out`, also stores the values there."""
     job = Job(program, left, right)
+    if out is not None:
+        job.store_into(out, 0, False, False)
     job.sum_moments(channels)
     found: dict[Block, Floats] = {}
     # Sums over blocks must not depend on the number of threads, so nor may the blocks.

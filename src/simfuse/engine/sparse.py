@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +21,7 @@ from simfuse.engine.expression import (
     Operand,
     Repair,
     SparseFold,
-    Tabulated,
+    rebuild,
 )
 from simfuse.engine.isa import Op
 from simfuse.engine.schedule import Options
@@ -31,10 +30,10 @@ ZERO = Constant(0.0)
 X, Y, ATTRIBUTE = Input(0), Input(1), Input(2)
 MOST_INVARIANTS = 3
 
-ZERO_IF_FIRST_IS = (Op.DIVIDE, Op.ABS, Op.SQRT)
+ZERO_IF_FIRST_IS = (Op.DIVIDE, Op.ABS, Op.SQRT, Op.X_LOG_X, Op.ONE_MINUS_EXP)
 ZERO_IF_BOTH_ARE = (
     *(Op.ADD, Op.SUBTRACT, Op.LARGER, Op.MAXIMUM, Op.MINIMUM, Op.ABSSUM, Op.MISMATCH),
-    *(Op.ABSDIFF, Op.SQDIFF, Op.CUBEDIFF, Op.CLIPPED_DIFF, Op.RELATIVE_DIFF),
+    *(Op.ABSDIFF, Op.SQDIFF, Op.CUBEDIFF, Op.CLIPPED_DIFF, Op.RELATIVE_DIFF, Op.RATIO_GAP),
 )
 
 
@@ -62,23 +61,6 @@ def vanishes(node: Expr, zeros: tuple[Expr, ...]) -> bool:
         deciding = arguments[1:] if node.op == Op.WHERE else arguments[:2]
         return all(vanishes(argument, zeros) for argument in deciding)
     return False
-
-
-def rebuild(node: Expr, swap: Callable[[Expr], Expr | None]) -> Expr:
-    """A copy, in which each node that `swap` has a replacement for is replaced."""
-    copies: dict[Expr, Expr] = {}
-
-    def copy(node: Expr) -> Expr:
-        if node not in copies:
-            made = swap(node)
-            if made is None and isinstance(node, Tabulated):
-                made = Tabulated(node.op, node.table, node.count, *map(copy, node.arguments))
-            elif made is None and isinstance(node, Apply):
-                made = Apply(node.op, *map(copy, node.arguments))
-            copies[node] = made or node
-        return copies[node]
-
-    return copy(node)
 
 
 def fold(

@@ -53,8 +53,8 @@ def standard_deviations(values: Floats) -> Floats:
         deviations = chunk - mean
         squares += np.einsum("ij,ij->j", deviations, deviations)
     result = np.sqrt(squares / max(len(values) - 1, 0))
-    doubtful = ~((squares > 1e-280) & (squares < np.inf))
-    if doubtful.any():  # missing cells, or squares out of range
+    if not 1e-280 < squares.min(initial=1) <= squares.max(initial=1) < np.inf:
+        doubtful = ~((squares > 1e-280) & (squares < np.inf))  # missing cells, or out of range
         columns = np.ascontiguousarray(values[:, doubtful])
         units = power_of_two_near(largest_magnitudes(columns))
         known = ~np.isnan(columns)

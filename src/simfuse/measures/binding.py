@@ -11,7 +11,7 @@ import numpy as np
 from simfuse.engine import sinks
 from simfuse.engine.compiler import compile_attributes, compile_pairs, fits_single
 from simfuse.engine.driver import Program
-from simfuse.engine.expression import Constant, Expr, Floats
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Stored, rebuild
 from simfuse.engine.schedule import Options
 from simfuse.inputs.selection import as_table_row
 from simfuse.measures import explanation
@@ -52,37 +52,49 @@ def program_for(
     tables: tuple[Any, ...],
     single_result: bool,
     options: Options,
+    new_result: Floats | None = None,
 ) -> Program:
-    """The program for these tables, learning from them whatever is not frozen."""
+    """The program for these tables, learning from them whatever is not frozen.
+
+    If learning takes a pass over the pairs, it may fill `new_result`, and the program is
+    then one that finishes those values in place.
+    """
     first, kind = tables[0], storage(tables)
     single = single_result and kind == "float32"
-    key = (
-        request.similarity,
-        request.negated,
-        request.missing,
-        single,
-        kind,
-        first.shape[1],
-        first.names,
-    )
+    key = (request[2:], single, kind, first.shape[1], first.names)
     program = measure._programs.get(key)
     if program is not None:
         return program
 
-    session, learnt = Session(tables, options, single), dict(measure._learnt)
+    session, learnt = Session(tables, options, single, new_result), dict(measure._learnt)
     while True:
         score = measure._formula.score(open_scope(measure, request, session, learnt))
         value = similarity_of(score) if request.similarity else score.distance
+        if new_result is not None and session.stored is not None:
+            value = from_stored(value, session.stored)
         program = compile_pairs(-value if request.negated else value, session.single)
         if not session.single or fits_single(program):
             break
         session.single = False
-    session.tables = ()
+    session.tables, session.result = (), None
     if measure._formula.reads_matrix and not session.looked_at_cells:
         if len(measure._programs) >= MOST_KEPT_PROGRAMS:
             measure._programs.clear()
         measure._programs[key] = program
     return program
+
+
+def from_stored(value: Expr, stored: Expr) -> Expr:
+    """`value` as a function of the stored values, if it needs nothing else of the rows."""
+    others = []
+
+    def swap(node: Expr) -> Expr | None:
+        if node is not stored and not isinstance(node, Apply | Constant):
+            others.append(node)
+        return Stored() if node is stored else None
+
+    finished = rebuild(value, swap)
+    return value if others else finished
 
 
 def learn(

@@ -186,12 +186,6 @@ def own_comparison(function: Callable[..., Any]) -> Comparison:
     )
 
 
-def larger(x: Expr, y: Expr) -> Expr:
-    """max(x, y), but 1 for two zeros: a safe divisor."""
-    value = Apply(Op.LARGER, x, y)
-    return value + fn.equal(value, 0)
-
-
 ABSDIFF = Comparison("absdiff", degree=1, term=fused(Op.ABSDIFF))
 SQDIFF = Comparison("sqdiff", degree=2, term=fused(Op.SQDIFF))
 MISMATCH = Comparison("mismatch", bounded=True, term=fused(Op.MISMATCH))
@@ -203,8 +197,8 @@ RATIO = Comparison(
     is_closeness=True,
     bounded=True,
     domain=NON_NEGATIVE,
-    term=lambda x, y: ABSDIFF.term(x, y) / larger(x, y),
-    closeness=lambda x, y: fn.where(fn.equal(x, y), 1, Apply(Op.SMALLER, x, y) / larger(x, y)),
+    term=fused(Op.RATIO_GAP),
+    closeness=fused(Op.RATIO),
 )
 
 NAMED = {

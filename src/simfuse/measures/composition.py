@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -51,7 +52,7 @@ class Composition(Formula):
             return Embedding(1 if self.aggregate == SUM else np.inf)
         if self.compare == SQDIFF and self.aggregate == SUM and not self.transforms:
             return Embedding(2, math.sqrt)
-        p = self.norm_order()
+        p = self.norm_order
         return Embedding(p) if p and 1 <= p <= 8 and len(self.transforms) == 1 else None
 
     def learns(self, similarity: bool) -> bool:
@@ -90,7 +91,7 @@ class Composition(Formula):
             return Attributes([group], weights)
 
         attributes, transforms, value = compared(self.compare), self.transforms, None
-        if p := self.norm_order():
+        if p := self.norm_order:
             value = norm(compared(ABSDIFF), p, scope.limits, self.aggregate == MEAN, attributes)
             transforms = transforms[1:]
         score = compose(
@@ -118,6 +119,7 @@ class Composition(Formula):
             aggregate.name, 1
         )
 
+    @functools.cached_property
     def norm_order(self) -> float | None:
         """p, if the steps begin with the p-th root of a sum of p-th powers."""
         p = self.compare.degree
@@ -235,7 +237,7 @@ def check_spans(
 
 def scaled_columns(scope: Scope, scale: Floats | None) -> tuple[Columns, Floats | None]:
     """The input. If the scales' powers would leave the range, in units near them."""
-    if scale is None or not (np.abs(np.frexp(scale)[1]) > 200).any():
+    if scale is None or np.abs(np.frexp(scale)[1]).max(initial=0) <= 200:
         return input_columns(scope), scale
     units = power_of_two_near(np.where(np.isfinite(scale) & (scale > 0), scale, 1))
     return Columns(scope, lambda values: values / units), scale / units

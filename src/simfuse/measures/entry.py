@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -124,7 +123,7 @@ class Named(Formula):
         if request.similarity or not self.entry.in_scipy:
             for rows in tables:
                 self.entry.domain.check(rows, self.entry.name)
-        return tables
+        return self.inner.simplify(tables)
 
     def score(self, scope: Scope) -> Score:
         if self.entry.omits or self.min_overlap is not None:
@@ -137,9 +136,12 @@ class Named(Formula):
         is_bounded = self.entry.bound is not None and self.inner.is_bounded
         transforms = self.transforms or (COMPLEMENT if is_bounded else MAX_D,)
 
-        @functools.cache
         def outcome() -> Any:
-            return apply_all(transforms, Outcome(score.distance), scope)
+            if "similarity" not in scope.cache:
+                scope.cache["similarity"] = apply_all(
+                    transforms, Outcome(score.distance), scope
+                )
+            return scope.cache["similarity"]
 
         return Score(
             score.distance,

@@ -87,6 +87,7 @@ class Weights(Mapping[Hashable, float]):
     """
 
     def __init__(self, attributes: Sequence[Hashable], values: Floats) -> None:
+        self.attributes = tuple(attributes)
         self._rows = list(zip(attributes, values.tolist(), strict=True))
         self._by_name = dict(self._rows)
 

@@ -93,6 +93,10 @@ class Formula:
     grows_with_overlap = False  # of two binary rows with given numbers of ones
     embedding: Embedding | None = None
 
+    def simplify(self, tables: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The same rows in a form that scores more quickly, if there is one."""
+        return tables
+
     def learns(self, similarity: bool) -> bool:
         """Whether its formula may depend on the rows' values."""
         return not self.reads_matrix

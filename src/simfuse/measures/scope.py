@@ -41,6 +41,9 @@ class Session:
     tables: tuple[Any, ...]
     options: Options
     single: bool = False  # float32 arithmetic
+    # A new result, in which a pass that learns from the pairs may leave the values `stored`.
+    result: Floats | None = None
+    stored: Expr | None = None
     learnt_here: list[str] = field(default_factory=list)  # what was not frozen
     looked_at_cells: bool = False  # if so, the formula is good for these tables only
 
@@ -100,10 +103,11 @@ class Scope:
 
     def moments(self, value: Expr) -> sinks.Moments:
         """Over the pairs that the call covers."""
-        self.session.looked_at_cells = True
-        left, *right = self.session.tables
+        session = self.session
+        session.looked_at_cells, session.stored = True, value
+        left, right = (*session.tables, None)[:2]
         program = compile_pairs(value, single=False)
-        return sinks.moments(program, left, right[0] if right else None, self.session.options)
+        return sinks.moments(program, left, right, session.options, out=session.result)
 
     def operand(
         self,

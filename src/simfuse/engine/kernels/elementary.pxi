@@ -16,12 +16,15 @@ cdef inline vec vlog(vec x) noexcept nogil:
     return vfma(exponent, splat(0.6931471805599453), s * series)
 
 
-cdef inline vec vexp(vec x) noexcept nogil:
+cdef inline vec vexp(vec x, bint less_one) noexcept nogil:
     # e^x = 2^n e^r, with |r| <= log(2) / 2
     cdef real limit = 110 if SIMFUSE_SINGLE else 750
     # -inf is an exact zero, and must not signal an underflow.
     cdef mask vanishes = equal(x, splat(-INFINITY))
-    x = vmin(splat(limit), vmax(splat(-limit), choose(vanishes, splat(0), x)))
+    if less_one:
+        x = vmin(splat(limit), vmax(splat(-64), x))
+    else:
+        x = vmin(splat(limit), vmax(splat(-limit), choose(vanishes, splat(0), x)))
     cdef vec n = nearest_whole(x * splat(1.4426950408889634))
     # log 2 in two parts, the first so short that its product with n is exact
     cdef vec r = vfma(n, splat(-0.693359375), x)
@@ -32,5 +35,8 @@ cdef inline vec vexp(vec x) noexcept nogil:
     for k in range(last - 2):
         coefficient *= last - k
         series = vfma(series, r, splat(coefficient))
-    series = vfma(vfma(series, r, splat(1)), r, splat(1))
-    return choose(vanishes, splat(0), times_two_to(series, n))
+    series = vfma(series, r, splat(1))
+    if less_one:
+        n = times_two_to(splat(1), n)
+        return vfma(n, series * r, n - splat(1))
+    return choose(vanishes, splat(0), times_two_to(vfma(series, r, splat(1)), n))

@@ -16,6 +16,16 @@ cdef int read_line(Workspace* work, const Instruction* step, Py_ssize_t line) no
     return 0
 
 
+cdef void read_stored(Workspace* work, const Instruction* step) noexcept nogil:
+    cdef real* values = claim(work, step).data
+    cdef Py_ssize_t c, count = work.sides[1].count
+    cdef const double* stored = work.job.sink.stored + work.sides[1].first
+    for c in range(count):
+        values[c] = stored[c]
+    for c in range(count, (count + LANES - 1) // LANES * LANES):
+        values[c] = 0
+
+
 cdef int spread_gaps(Workspace* work, int result) noexcept nogil:
     """Makes every pair NaN that involves a row with a missing cell."""
     cdef Panels left, right
@@ -68,6 +78,8 @@ cdef int run_steps(
             status = fold_sparse(work, number)
         elif step.kind == INPUT:
             claim(work, step)
+        elif step.kind == STORED:
+            read_stored(work, step)
         elif step.kind == LOOP:
             for k in range(step.count):
                 if run_steps(work, number + 1, number + 1 + step.span, k) < 0:

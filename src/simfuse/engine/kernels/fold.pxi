@@ -23,9 +23,18 @@ cdef struct Variant:  # constant in each copy of the loop
 
 cdef inline bint has_fold(int op, int aggregate, bint omit) noexcept nogil:
     if aggregate == SUM:
-        return op <= SHARED_BITS
+        return op <= RATIO_GAP
     # Maxima and minima pass over a NaN term, which only plain differences give.
     return op <= (SQDIFF if omit else MISMATCH)
+
+
+# A division hides every load, so those loops take a small tile, which wastes less at edges.
+cdef inline Py_ssize_t rows_for(int op) noexcept nogil:
+    return 1 if op >= RELATIVE_DIFF else ROWS
+
+
+cdef inline Py_ssize_t vectors_for(int op) noexcept nogil:
+    return 2 if op >= RELATIVE_DIFF else VECTORS
 
 
 cdef inline vec accumulate(
@@ -73,12 +82,12 @@ cdef inline void fold_registers(
     cdef const real* levels = <const real*>task.step.tables[2]
     cdef Py_ssize_t k, r, c
     if start == 0:
-        for r in range(ROWS):
-            for c in range(VECTORS):
+        for r in range(rows_for(v.op)):
+            for c in range(vectors_for(v.op)):
                 total[r][c] = splat(task.step.value) + bias
     else:
-        for r in range(ROWS):
-            for c in range(VECTORS):
+        for r in range(rows_for(v.op)):
+            for c in range(vectors_for(v.op)):
                 x = load(totals + r * pitch + c * LANES)
                 total[r][c] = x + bias if v.op == SHARED_BITS else x
     for k in range(start, stop):
@@ -88,14 +97,14 @@ cdef inline void fold_registers(
             parameter = splat(parameters[k])
         if v.weighted and v.aggregate >= MIN:
             level = splat(levels[k])
-        for c in range(VECTORS):
+        for c in range(vectors_for(v.op)):
             y[c] = load(right[c] + k * PANEL)
-        for r in range(ROWS):
+        for r in range(rows_for(v.op)):
             x = splat(left[k * PANEL + r])
-            for c in range(VECTORS):
+            for c in range(vectors_for(v.op)):
                 total[r][c] = accumulate(v, total[r][c], x, y[c], weight, parameter, level)
-    for r in range(ROWS):
-        for c in range(VECTORS):
+    for r in range(rows_for(v.op)):
+        for c in range(vectors_for(v.op)):
             store(totals + r * pitch + c * LANES, total[r][c] - bias)
 
 
@@ -106,22 +115,22 @@ cdef inline void fold_tile(Variant v, const FoldTask* task) noexcept nogil:
     cdef Py_ssize_t last_vector = (width - 1) // LANES * LANES
     cdef real* totals = row_of(work, task.step.target, 0)
     cdef const real* right[VECTORS]
-    cdef Py_ssize_t i, j, c, stop, start = 0
+    cdef Py_ssize_t i, j, c, stop, start = 0, step = vectors_for(v.op) * LANES
     while True:
         stop = depth if 2 * (depth - start) < 3 * DEPTH_BLOCK else start + DEPTH_BLOCK
         j = 0
         while j < width:
-            for c in range(VECTORS):
+            for c in range(vectors_for(v.op)):
                 right[c] = cell(task.right, min(j + c * LANES, last_vector), 0)
             i = 0
             while i < height:
                 fold_registers(
                     v, task, cell(task.left, i, 0), right, start,
-                    stop if first_wanted(work, i) < j + VECTORS * LANES else start,
+                    stop if first_wanted(work, i) < j + step else start,
                     totals + i * pitch + j, pitch,
                 )
-                i += ROWS
-            j += VECTORS * LANES
+                i += rows_for(v.op)
+            j += step
         if stop == depth:
             return
         start = stop
@@ -132,7 +141,7 @@ cdef inline void fold_with(int op, void* context) noexcept nogil:
     cdef const FoldTask* task = <const FoldTask*>context
     cdef int aggregate = task.step.aggregate
     cdef bint weighted = task.weights != NULL
-    if op > SHARED_BITS:
+    if op > RATIO_GAP:
         return
     if op == SHARED_BITS:
         if SIMFUSE_SINGLE:

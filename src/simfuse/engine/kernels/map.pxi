@@ -29,6 +29,8 @@ cdef inline void map_with(int op, void* context) noexcept nogil:
     cdef const real* zs
     cdef real* target
     cdef Py_ssize_t r, _
+    if op > WHERE:
+        return
     for r in range(task.rows):
         target = task.target.data + r * task.target.row_step
         xs, ys, zs = x.data + r * x.row_step, y.data + r * y.row_step, z.data + r * z.row_step

@@ -10,13 +10,16 @@ cpdef enum Op:
     # Fused with sums.
     CUBEDIFF
     ABSSUM
-    RELATIVE_DIFF
     PRESENT
     SUBTRACT
     MULTIPLY
     SMALLER
     LARGER
     SHARED_BITS
+    # Fused with sums, and bound by division.
+    RELATIVE_DIFF
+    RATIO
+    RATIO_GAP
     # Only mapped over a tile.
     ADD
     DIVIDE
@@ -27,9 +30,10 @@ cpdef enum Op:
     ABS
     SQRT
     LOG
+    X_LOG_X
     EXP
+    ONE_MINUS_EXP
     BINADE
-    ROUND_TO_SINGLE
     LESS
     EQUAL
     WHERE
@@ -55,6 +59,10 @@ cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
     elif op == RELATIVE_DIFF:  # |x - y| / (|x| + |y|), and 0 for two zeros
         z = vabs(x) + vabs(y)
         return vabs(x - y) / choose(equal(z, splat(0)), splat(1), z)
+    elif op == RATIO:  # min / max of values >= 0, and 1 for equal ones
+        return choose(equal(x, y), splat(1), vmin(x, y) / vmax(y, x))
+    elif op == RATIO_GAP:  # 1 - RATIO
+        return choose(equal(x, y), splat(0), vabs(x - y) / vmax(x, y))
     elif op == PRESENT:
         return indicator(present(x, y))
     elif op == SUBTRACT:
@@ -83,12 +91,14 @@ cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
         return vsqrt(x)
     elif op == LOG:
         return vlog(x)
+    elif op == X_LOG_X:
+        return choose(equal(x, splat(0)), x, x * vlog(x))
     elif op == EXP:
-        return vexp(x)
+        return vexp(x, False)
+    elif op == ONE_MINUS_EXP:  # 1 - e^-x
+        return splat(0) - vexp(splat(0) - x, True)
     elif op == BINADE:
         return binade(x)
-    elif op == ROUND_TO_SINGLE:
-        return round_to_single(x)
     elif op == LESS:
         return indicator(less(x, y))
     elif op == EQUAL:

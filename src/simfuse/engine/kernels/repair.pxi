@@ -1,12 +1,5 @@
 # Finds the pairs that a shortcut cannot vouch for, and has a careful program redo them.
 
-cdef inline bint left_range(Workspace* work) noexcept nogil:
-    """Whether the tile has over- or underflowed so far. Ask before other code runs."""
-    if range_flags():
-        work.left_range = True
-    return work.left_range
-
-
 cdef inline bint any_below(const real* values, Py_ssize_t vectors, real limit) noexcept nogil:
     cdef vec least = splat(limit), other = splat(limit)
     cdef Py_ssize_t c

@@ -64,13 +64,14 @@ typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef word words __attribute__((vector_size(VECTOR_BYTES)));
 typedef float singles __attribute__((vector_size(LANES * 4)));
 
-/* Calls function(code, task) with `code` as a compile-time constant below 32. */
+/* Calls function(code, task) with `code` as a compile-time constant below 48. */
 #define CASES_1(f, n, task) case n: f(n, task); break;
 #define CASES_4(f, n, task) \
     CASES_1(f, n, task) CASES_1(f, n + 1, task) CASES_1(f, n + 2, task) CASES_1(f, n + 3, task)
 #define CASES_16(f, n, task) \
     CASES_4(f, n, task) CASES_4(f, n + 4, task) CASES_4(f, n + 8, task) CASES_4(f, n + 12, task)
-#define specialise(f, code, task) switch (code) { CASES_16(f, 0, task) CASES_16(f, 16, task) }
+#define specialise(f, code, task) \
+    switch (code) { CASES_16(f, 0, task) CASES_16(f, 16, task) CASES_16(f, 32, task) }
 
 /* Memory */
 

@@ -112,6 +112,8 @@ cdef int deliver(Workspace* work, const Instruction* step, Py_ssize_t channel) n
     if kind == STORE:
         store_tile(work, result, step.kind == EMIT_ROOT)
     elif kind == MOMENTS:
+        if work.job.sink.values != NULL:
+            store_tile(work, result, False)
         add_moments(work, result, work.moments + MOMENT_COUNT * channel)
     else:
         return search_tile(work, result, step.kind == EMIT_ROOT)

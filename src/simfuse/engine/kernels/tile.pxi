@@ -22,6 +22,13 @@ cdef void select_rows(
     memset(rows.panels, 0, work.job.operand_count * sizeof(char*))
 
 
+cdef inline bint left_range(Workspace* work) noexcept nogil:
+    """Whether the tile has over- or underflowed so far. Ask before other code runs."""
+    if range_flags():
+        work.left_range = True
+    return work.left_range
+
+
 cdef Panels packed(Workspace* work, int side, int number) noexcept nogil:
     """One side of an operand, packed on first use. `data` is NULL if that failed."""
     cdef Selection* rows = &work.sides[side]
@@ -43,12 +50,13 @@ cdef Panels packed(Workspace* work, int side, int number) noexcept nogil:
             )
         if rows.buffers[number] == NULL:
             return Panels(NULL, 0)
-        if not operand.is_lazy:
-            pack(operand, &operand.sides[side], rows, rows.buffers[number])
-        elif work.fetch(work.owner, number, side, &fetched) < 0:
-            return Panels(NULL, 0)
-        else:
+        if operand.is_lazy:
+            left_range(work)
+            if work.fetch(work.owner, number, side, &fetched) < 0:
+                return Panels(NULL, 0)
             pack(operand, &fetched, &in_order, rows.buffers[number])
+        else:
+            pack(operand, &operand.sides[side], rows, rows.buffers[number])
         rows.panels[number] = rows.buffers[number]
     return Panels(rows.panels[number], operand.panel_bytes)
 
@@ -56,6 +64,7 @@ cdef Panels packed(Workspace* work, int side, int number) noexcept nogil:
 cdef Workspace* inner_workspace(Workspace* work, int number) noexcept nogil:
     """For an instruction's own program, which is compiled on first use. NULL if that failed."""
     if work.inner[number] == NULL:
+        left_range(work)
         work.inner[number] = work.open_inner(work.owner, number)
     return work.inner[number]
 

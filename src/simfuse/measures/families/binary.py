@@ -11,7 +11,6 @@ import numpy as np
 from simfuse.engine import functions as fn
 from simfuse.engine.expression import Constant, Expr, Floats, Value
 from simfuse.engine.isa import Op
-from simfuse.inputs.domains import BINARY
 from simfuse.measures.columns import Columns, input_columns
 from simfuse.measures.counts import Counts
 from simfuse.measures.formula import Breakdown, Formula, Score, Terms, require_overlap
@@ -91,11 +90,18 @@ class Dice(Binary):
     balance: Callable[[Counts], tuple[Expr, Expr]] = lambda n: (2 * n.a, n.mismatches)
     undefined: float | Literal["identity"] = np.nan
 
+    def simplify(self, tables: tuple[Any, ...]) -> tuple[Any, ...]:
+        """On 0 and 1 the unweighted forms agree to the bit, and bits are quicker."""
+        if self.w is not None or not all(t.storage in ("dense", "float32") for t in tables):
+            return tables
+        truths = [rows._replace(values=rows.values != 0) for rows in tables]
+        are_equal = (
+            np.array_equal(a.values, b.values) for a, b in zip(tables, truths, strict=True)
+        )
+        return tuple(truths) if all(are_equal) else tables
+
     def score(self, scope: Scope) -> Score:
-        # On 0 and 1 the forms agree to the bit, so bits are only a shortcut.
-        if scope.storage in ("bool", "bits") or (
-            self.w is None and not any(map(BINARY.first_outside, scope.tables))
-        ):
+        if scope.storage in ("bool", "bits"):
             return super().score(scope)
         columns, weights = input_columns(scope), scope.weights(self.w, relative=True)
         x, y = columns.x, columns.y

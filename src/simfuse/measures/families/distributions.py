@@ -30,10 +30,9 @@ class JensenShannon(Formula):
     def score(self, scope: Scope) -> Score:
         refuse_omit(scope, "jensenshannon")
         columns, p, q = proportions(scope)
-        tiny = float(scope.limits.tiny)
 
         def x_log_x(x: Expr) -> Expr:
-            return x * fn.log(fn.at_least(x, tiny))
+            return Apply(Op.X_LOG_X, x)
 
         # One logarithm for each pair and column: the other two belong to the rows.
         mean = p * 0.5 + q * 0.5

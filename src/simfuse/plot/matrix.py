@@ -1,0 +1,110 @@
+"""A heat map of a condensed vector, which never makes the square matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.condensed import count_rows, row_start
+from simfuse.engine.expression import Floats
+from simfuse.inputs.trees import read_tree
+from simfuse.measures.parameters import whole_number
+from simfuse.plot.common import MOST_LABELS, label_ticks, new_axes, read_labels
+
+
+def heatmap(
+    condensed: Any,
+    Z: Any = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    similarity: bool = False,
+    resolution: int = 600,
+    ax: Any = None,
+    **style: Any,
+) -> Any:
+    """All pairs, with the rows in the order of a clustering.
+
+    Past `resolution` rows, each pixel is the mean of a block of pairs. The diagonal and
+    NaN pairs stay blank.
+
+    Parameters
+    ----------
+    condensed : array_like
+        From `pdist`, `psim` or `lla.similarity`. It may be memory-mapped.
+    Z : linkage matrix, optional
+        Gives the order. By default SciPy's average linkage, which needs copies of
+        `condensed`.
+    labels : sequence, optional
+        Shown for up to 60 rows.
+    similarity : bool
+        Whether greater values are more alike.
+    resolution : int
+        The most pixels along a side.
+    ax : matplotlib.axes.Axes, optional
+    **style
+        For ``imshow``, such as ``cmap`` or ``vmax``.
+
+    Examples
+    --------
+    >>> ax = sf.plot.heatmap(sf.pdist([[0], [9], [1]]), labels="abc")
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['b', 'a', 'c']
+    """
+    values = np.asarray(condensed)
+    if values.ndim != 1 or len(values) == 0 or values.dtype.kind not in "biuf":
+        raise ValueError(f"condensed must be a vector of numbers, not of shape {values.shape}")
+    n = count_rows(len(values), "condensed")
+    names, pixels = read_labels(labels, n), min(whole_number(resolution, "resolution"), n)
+    order = read_tree(average_linkage(values, similarity) if Z is None else Z, "Z").leaves
+    if len(order) != n:
+        raise ValueError(f"Z has {len(order)} leaves, but condensed is for {n} rows")
+
+    ax = ax or new_axes((6.4, 5.4))
+    style = {
+        "cmap": "viridis" if similarity else "viridis_r",
+        "interpolation": "nearest",
+    } | style
+    means = block_means(values, np.argsort(order) * pixels // n, pixels)
+    image = ax.imshow(means, extent=(-0.5, n - 0.5, n - 0.5, -0.5), **style)
+    ax.figure.colorbar(image, ax=ax, label="Similarity" if similarity else "Distance")
+    if n <= MOST_LABELS:
+        size, names = min(10, 300 / n), [names[row] for row in order]
+        label_ticks(ax.xaxis, names, rotation=90, fontsize=size)
+        label_ticks(ax.yaxis, names, fontsize=size)
+    else:
+        ax.set_xlabel("Rows, in the order of the tree")
+    return ax
+
+
+def average_linkage(values: NDArray[Any], similarity: bool) -> Floats:
+    from scipy.cluster.hierarchy import linkage
+
+    distances = values
+    if similarity or not 0 <= values.min() <= values.max() < np.inf:
+        distances = np.multiply(values, -1.0 if similarity else 1.0, dtype=np.float64)
+        finite = np.isfinite(distances)
+        low, high = (
+            distances.min(where=finite, initial=0),
+            distances.max(where=finite, initial=0),
+        )
+        np.nan_to_num(distances, copy=False, nan=high, posinf=high, neginf=low)
+        distances -= low
+    return linkage(distances, "average")
+
+
+def block_means(values: NDArray[Any], pixel_of: NDArray[np.intp], pixels: int) -> Floats:
+    n, (totals, counts) = len(pixel_of), np.zeros((2, pixels, pixels))
+    later = np.bincount(pixel_of).astype(float)  # rows after the current one, by pixel
+    for i, pixel in enumerate(pixel_of):
+        row, places = values[row_start(n, i) : row_start(n, i + 1)], pixel_of[i + 1 :]
+        later[pixel] -= 1
+        counts[pixel] += later
+        if not (finite := np.isfinite(row)).all():
+            counts[pixel] -= np.bincount(places[~finite], minlength=pixels)
+            row = np.where(finite, row, 0)
+        totals[pixel] += np.bincount(places, row, pixels)
+    counts = counts + counts.T
+    return (totals + totals.T) / np.where(counts > 0, counts, np.nan)

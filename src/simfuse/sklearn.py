@@ -1,0 +1,164 @@
+"""Any measure in a scikit-learn pipeline, as a sparse graph of neighbours."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from simfuse.inputs import frames
+from simfuse.inputs.compressed import Compressed
+from simfuse.measures import binding
+from simfuse.measures.formula import Request
+from simfuse.measures.keywords import NanPolicy, read_missing, read_options
+from simfuse.measures.measure import Measure, resolve
+from simfuse.measures.parameters import whole_number
+from simfuse.messages import import_extra
+from simfuse.neighbors import kneighbors, radius_neighbors
+
+if TYPE_CHECKING:
+    import joblib
+    from sklearn import base
+    from sklearn.utils import validation
+else:
+    base = import_extra("sklearn.base", "sklearn")
+    joblib = import_extra("joblib", "sklearn")
+    validation = import_extra("sklearn.utils.validation", "sklearn")
+
+__all__ = ["NeighborsTransformer"]
+
+
+class NeighborsTransformer(
+    base.ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    base.TransformerMixin,  # type: ignore[misc]
+    base.BaseEstimator,  # type: ignore[misc]
+):
+    """Rows as their distances to the nearest training rows, for ``metric="precomputed"``.
+
+    The result is a `csr_array` with a column for each training row. Each of its rows is
+    sorted by distance and has no padding: a NaN pair is left out. A training row stores
+    itself as an explicit zero beside its `n_neighbors` others, since scikit-learn expects
+    that, and a new row gets as many entries.
+
+    Parameters
+    ----------
+    metric : str or Measure
+        For arrays, sparse rows, Bits or mixed frames. `fit` freezes what it learns,
+        unless it is fitted already.
+    n_neighbors : int
+        At least as many as the next step uses.
+    radius : float, optional
+        Keep the rows within this distance instead.
+    nan_policy, workers
+        As in `simfuse.pdist`.
+
+    Attributes
+    ----------
+    measure_ : Measure
+    n_samples_fit_, n_features_in_ : int
+
+    Examples
+    --------
+    >>> from sklearn.cluster import DBSCAN
+    >>> from sklearn.pipeline import make_pipeline
+    >>> make_pipeline(
+    ...     sf.sklearn.NeighborsTransformer("cityblock", radius=2),
+    ...     DBSCAN(eps=2, min_samples=2, metric="precomputed"),
+    ... ).fit_predict([[0], [1], [10], [11], [30]])
+    array([ 0,  0,  1,  1, -1])
+    """
+
+    def __init__(
+        self,
+        metric: str | Measure = "euclidean",
+        *,
+        n_neighbors: int = 5,
+        radius: float | None = None,
+        nan_policy: NanPolicy = "propagate",
+        workers: int | None = None,
+    ) -> None:
+        self.metric, self.n_neighbors, self.radius = metric, n_neighbors, radius
+        self.nan_policy, self.workers = nan_policy, workers
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _checked(self, X: Any, measure: Measure, reset: bool) -> Any:
+        """scikit-learn checks plain numbers. It would convert the rest, which we read as is."""
+        formula = measure._formula
+        is_ours = frames.is_frame(X) or np.ma.isMaskedArray(X) or isinstance(X, Compressed)
+        if formula.reads_matrix and not (is_ours or formula.takes_labels):
+            return validation.validate_data(
+                self, X, reset=reset, accept_sparse=True, ensure_all_finite=False
+            )
+        if reset:  # later, the fitted measure matches the columns itself
+            validation.validate_data(self, X, skip_check_array=True)
+        return X
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Keeps the training rows, and freezes the measure on them."""
+        if self.radius is None:
+            whole_number(self.n_neighbors, "n_neighbors")
+        measure = resolve(self.metric, {})
+        self._rows = self._checked(X, measure, reset=True)
+        self._digest = joblib.hash(self._rows, coerce_mmap=True)
+        request = Request((self._rows,), ("X",), read_missing(self.nan_policy, {}))
+        learnt = binding.learn(measure, request, read_options(self.workers, False), False)
+        self.measure_ = measure._with(learnt)
+        self.n_samples_fit_ = self._n_features_out = count_rows(self._rows)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> csr_array:
+        """The graph of the training rows."""
+        return self.fit(X)._graph(None)
+
+    def transform(self, X: Any) -> csr_array:
+        """The graph from the rows of `X` to the training rows."""
+        validation.check_is_fitted(self)
+        X = self._checked(X, self.measure_, reset=False)
+        is_training = X is self._rows or (
+            count_rows(X) == self.n_samples_fit_ and joblib.hash(X, coerce_mmap=True) == self._digest
+        )
+        return self._graph(None if is_training else X)
+
+    def _graph(self, queries: Any) -> csr_array:
+        n = self.n_samples_fit_
+        shared: dict[str, Any] = {"nan_policy": self.nan_policy, "workers": self.workers}
+        if self.radius is None:
+            k = min(self.n_neighbors + (queries is not None), n)
+            distances, indices = kneighbors(
+                self._rows, k, self.measure_, queries=queries, **shared
+            )
+            found = indices < n
+            counts, values, columns = found.sum(axis=1), distances[found], indices[found]
+        else:
+            graph = radius_neighbors(
+                self._rows, self.radius, self.measure_, queries=queries, **shared
+            )
+            counts = np.diff(graph.indptr)
+            order = np.lexsort((graph.data, np.repeat(np.arange(len(counts)), counts)))
+            values, columns = graph.data[order], graph.indices[order]
+        if queries is None:
+            starts = counts.cumsum() - counts
+            values, columns = (
+                np.insert(values, starts, 0),
+                np.insert(columns, starts, np.arange(n)),
+            )
+            counts = counts + 1
+        return as_rows(values, columns, counts, n)
+
+
+def as_rows(
+    values: NDArray[Any], columns: NDArray[Any], counts: NDArray[Any], n: int
+) -> csr_array:
+    index = np.int32 if max(len(values), n) < 2**31 else np.int64
+    starts = np.append(0, counts.cumsum()).astype(index)
+    return csr_array((values, columns.astype(index), starts), shape=(len(counts), n))
+
+
+def count_rows(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
