@@ -120,8 +120,8 @@ class NeighborsTransformer(
         """The graph from the rows of `X` to the training rows."""
         validation.check_is_fitted(self)
         X = self._checked(X, self.measure_, reset=False)
-        is_training = X is self._rows or (
-            count_rows(X) == self.n_samples_fit_ and joblib.hash(X, coerce_mmap=True) == self._digest
+        is_training = count_rows(X) == self.n_samples_fit_ and (
+            X is self._rows or joblib.hash(X, coerce_mmap=True) == self._digest
         )
         return self._graph(None if is_training else X)
 

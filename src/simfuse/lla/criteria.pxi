@@ -10,6 +10,20 @@ cpdef enum Method:
     NORMAL  # stores the sum of z
     MAXIMUM  # stores log(-log(1 - min P))
 
+cdef extern from *:
+    """
+    #ifdef __SSE2__  /* compilers may branch on a plain comparison */
+    #include <emmintrin.h>
+    #define least(x, y) _mm_cvtsd_f64(_mm_min_pd(_mm_set1_pd(x), _mm_set1_pd(y)))
+    #define greatest(x, y) _mm_cvtsd_f64(_mm_max_pd(_mm_set1_pd(x), _mm_set1_pd(y)))
+    #else
+    #define least fmin
+    #define greatest fmax
+    #endif
+    """
+    double least(double x, double y) nogil
+    double greatest(double x, double y) nogil
+
 # A folded probability is one float that grows with P and has all the digits of the
 # smaller of P and Q = 1 - P: log P, then 4 P, then 1 / Q, then a multiple of -log Q.
 cdef double TINY = 1e-150, LOG_TINY = log(1e-150), LOG_2 = log(2)
@@ -29,16 +43,12 @@ cdef double mean_far_out(double a, double b, double share_a, double share_b) noe
     return mean / (TINY * LOG_TINY) if a > 2 else mean
 
 
-cdef inline double mean_folded(
+cdef double mean_near_a_limit(
     double a, double b, double share_a, double share_b
 ) noexcept nogil:
     if min(a, b) > 1 / TINY or max(a, b) < 0:
         return mean_far_out(a, b, share_a, share_b)
-    cdef double small_a = a / 4 if a <= 2 else 1 / a, small_b = b / 4 if b <= 2 else 1 / b
-    if a < 0 or a > 1 / TINY:
-        small_a = exp(log_smaller_side(a))
-    if b < 0 or b > 1 / TINY:
-        small_b = exp(log_smaller_side(b))
+    cdef double small_a = exp(log_smaller_side(a)), small_b = exp(log_smaller_side(b))
     cdef double p = (
         share_a * (small_a if a <= 2 else 1 - small_a)
         + share_b * (small_b if b <= 2 else 1 - small_b)
@@ -49,8 +59,23 @@ cdef inline double mean_folded(
     )
     if p < TINY or q < TINY:
         return log(p) if p < q else log(q) / (TINY * LOG_TINY)
+    return 4 * p if p < q else 1 / q
+
+
+cdef inline double mean_folded(
+    double a, double b, double share_a, double share_b
+) noexcept nogil:
+    cdef double low = least(a, b), high = greatest(a, b), p, q, mean
+    if low <= 0 or high > 1 / TINY:
+        mean = mean_near_a_limit(a, b, share_a, share_b)
+    else:  # without a branch on the side of 1/2, which no CPU could predict
+        p = share_a * greatest(least(a / 4, 0.5), 1 - 1 / a)
+        p += share_b * greatest(least(b / 4, 0.5), 1 - 1 / b)
+        q = share_a * greatest(least(1 / a, 0.5), 1 - a / 4)
+        q += share_b * greatest(least(1 / b, 0.5), 1 - b / 4)
+        mean = least(4 * p, 2) * greatest(0.5 / q, 1)
     # Rounding must not carry a mean beyond its two values, or a chain could run in circles.
-    return min(max(4 * p if p < q else 1 / q, min(a, b)), max(a, b))
+    return least(greatest(mean, low), high)
 
 
 cdef double sum_far_out(double low, double high) noexcept nogil:
@@ -65,9 +90,9 @@ cdef inline double merged_link(
     Method method, double a, double b, double share_a, double share_b
 ) noexcept nogil:
     if method == LLA:
-        return max(a, b)
+        return greatest(a, b)
     if method == COMPLETE or method == MAXIMUM:
-        return min(a, b)
+        return least(a, b)
     if method == FISHER and min(a, b) < 0:
         return sum_far_out(min(a, b), max(a, b))
     if method == FISHER or method == NORMAL:

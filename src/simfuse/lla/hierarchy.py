@@ -17,7 +17,7 @@ from simfuse.engine.expression import Expr, Floats
 from simfuse.engine.progress import progress_bar
 from simfuse.engine.schedule import Options
 from simfuse.inputs.rows import as_numbers
-from simfuse.lla.merging import FOLDING_LIMIT, Candidates, Chain, Method
+from simfuse.lla.merging import FOLDING_LIMIT, Method, Reducible, Rising
 from simfuse.measures.keywords import read_options
 from simfuse.measures.parameters import number
 from simfuse.messages import unknown
@@ -199,7 +199,7 @@ def agglomerate(
     """`links` is the working copy, and may be `z` itself."""
     criterion = settings.criterion
     sinks.map_values(criterion.link, z, links, options._replace(progress=False))
-    search = Chain if criterion.is_reducible else Candidates
+    search = Reducible if criterion.is_reducible else Rising
     state, remaining = search(links, n, criterion.method, settings.epsilon), len(z)
     with progress_bar(len(z), options.progress, "merging") as advance:
         while remaining:

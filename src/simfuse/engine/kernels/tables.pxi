@@ -7,6 +7,7 @@ cpdef enum TableOp:
 
 cdef enum:
     RANGE_BLOCK = 16
+    CHAINS = 2 * VECTORS
 
 
 cdef inline vec as_index(vec x, Py_ssize_t last) noexcept nogil:
@@ -48,22 +49,44 @@ cdef inline vec range_minima(
     return load(low)
 
 
+cdef void polynomial_row(
+    const real* coefficients, Py_ssize_t count, const real* values, real* results,
+    Py_ssize_t vectors,
+) noexcept nogil:
+    """Horner's rule on several vectors at once, since each step waits for the last."""
+    cdef vec x[CHAINS]
+    cdef vec total[CHAINS]
+    cdef Py_ssize_t k, v, c = 0
+    while c < vectors:
+        for v in range(CHAINS):
+            x[v] = load(values + min(c + v, vectors - 1) * LANES)
+            total[v] = splat(coefficients[count - 1])
+        for k in range(2, count + 1):
+            for v in range(CHAINS):
+                total[v] = vfma(total[v], x[v], splat(coefficients[count - k]))
+        for v in range(CHAINS):
+            store(results + min(c + v, vectors - 1) * LANES, total[v])
+        c += CHAINS
+
+
 cdef void map_table(Workspace* work, const Instruction* step) noexcept nogil:
     cdef MapTask task = map_task(work, step)
     cdef const real* table = <const real*>step.tables[0]
     cdef View x = task.arguments[0], y = task.arguments[1]
-    cdef Py_ssize_t r, c, k, count = step.count
-    cdef vec value, result
+    cdef real* results
+    cdef Py_ssize_t r, c, count = step.count
+    cdef vec value
     for r in range(task.rows):
+        results = task.target.data + r * task.target.row_step
+        if step.op == POLYNOMIAL:
+            polynomial_row(table, count, x.data + r * x.row_step, results, task.vectors)
+            continue
         for c in range(task.vectors):
             value = load(x.data + r * x.row_step + c * x.vector_step)
-            if step.op == POLYNOMIAL:
-                result = splat(table[count - 1])
-                for k in range(2, count + 1):
-                    result = vfma(result, value, splat(table[count - k]))
-            elif step.op == LOOKUP:
-                result = gather(table, as_index(value, count - 1))
+            if step.op == LOOKUP:
+                value = gather(table, as_index(value, count - 1))
             else:
-                result = load(y.data + r * y.row_step + c * y.vector_step)
-                result = range_minima(table, count, value, result)
-            store(task.target.data + r * task.target.row_step + c * LANES, result)
+                value = range_minima(
+                    table, count, value, load(y.data + r * y.row_step + c * y.vector_step)
+                )
+            store(results + c * LANES, value)
