@@ -6,9 +6,9 @@ import sys
 from cpuinfo import get_cpu_info  # comes with pytest-benchmark
 
 import simfuse as sf
+from bench.threads import THREADS
 
 CONFIG = sf.show_config("dicts")
-THREADS = CONFIG["workers"]  # the peers get as many as simfuse takes
 
 
 def describe(modules):

@@ -18,7 +18,8 @@ class Verdict(NamedTuple):
 class Result:
     workload: Workload
     seconds: dict = field(default_factory=dict)  # by label, already scaled
-    problems: dict = field(default_factory=dict)  # by label: "missing" or "FAILED"
+    problems: dict = field(default_factory=dict)  # by label: "missing", "inexact" or "FAILED"
+    limit: tuple | None = None  # the seconds that ours cannot beat, and what sets them
 
     def calls(self, name):
         if name == FASTEST:
@@ -37,8 +38,13 @@ class Result:
         return all(call.label in self.seconds for call in self.calls(name))
 
     def verdicts(self):
-        targets = self.workload.targets
-        return [judge(each, [self]) for each in targets if not isinstance(each, GeometricMean)]
+        return [judge(each, [self]) for each in self.workload.targets if self.is_held_to(each)]
+
+    def is_held_to(self, target):
+        if isinstance(target, GeometricMean):
+            return False
+        peer = self.best(target.peer)
+        return not peer or self.seconds[peer.label] > getattr(target, "above", 0)
 
 
 def judge(target, results):

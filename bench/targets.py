@@ -11,6 +11,7 @@ class AtLeast:
 
     factor: float
     peer: str = FASTEST
+    above: float = 0  # seconds: where the peer takes no longer, the target does not apply
 
     def accepts(self, speedup):
         return speedup >= self.factor

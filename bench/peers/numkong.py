@@ -1,12 +1,12 @@
 """NumKong: its `cdist`, and its tiled kernels for one table or for a packed second one."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+from scipy.sparse import coo_array
 
+from bench import threads
 from bench.declarations import Call
-from bench.machine import THREADS
 from bench.peers.forms import from_matrix
 
 NAME = "NumKong"
@@ -22,8 +22,8 @@ def cdist(*tables, metric):
         numkong.cdist(rows, tables[-1], METRICS[metric], out=block)
 
     out = np.empty((len(tables[0]), len(tables[-1])))
-    with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(fill, np.array_split(tables[0], THREADS), np.array_split(out, THREADS)))
+    parts = min(threads.count(), len(out))
+    threads.each(fill, np.array_split(tables[0], parts), np.array_split(out, parts))
     return out
 
 
@@ -31,9 +31,31 @@ def tiled(XA, XB=None, *, kernel, **keywords):
     import numkong
 
     if XB is None:
-        return getattr(numkong, f"{kernel}_symmetric")(XA, threads=THREADS, **keywords)
+        return getattr(numkong, f"{kernel}_symmetric")(XA, threads=threads.count(), **keywords)
     packed = numkong.dots_pack(XB, **keywords)
-    return getattr(numkong, f"{kernel}_packed")(XA, packed, threads=THREADS)
+    return getattr(numkong, f"{kernel}_packed")(XA, packed, threads=threads.count())
+
+
+def tanimoto_graph(packed, *, threshold, block=128):
+    """Each block of rows against the rows from its stripe on, so as to use the symmetry."""
+    import numkong
+
+    found, stripe = [], 16 * block
+    for first in range(0, len(packed), stripe):
+        rest = numkong.dots_pack(packed[first:], dtype="uint1")
+
+        def search(start, first=first, rest=rest):
+            values = np.asarray(numkong.jaccards_packed(packed[start : start + block], rest))
+            places = np.flatnonzero(values <= 1 - threshold + 1e-7)
+            i, j = np.divmod(places, values.shape[1])
+            return 1 - values[i, j], i + start, j + first
+
+        found += threads.each(search, range(first, min(first + stripe, len(packed)), block))
+    values, i, j = map(np.concatenate, zip(*found, strict=True))
+    above = i < j
+    values, i, j = values[above], i[above], j[above]
+    places = np.r_[i, j], np.r_[j, i]
+    return coo_array((np.r_[values, values], places), shape=(len(packed),) * 2)
 
 
 def calls(function, metric):

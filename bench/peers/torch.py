@@ -3,8 +3,8 @@
 import math
 from functools import partial
 
+from bench import threads
 from bench.declarations import Call
-from bench.machine import THREADS
 from bench.peers.forms import from_matrix
 
 NAME = "torch"
@@ -14,7 +14,7 @@ POWERS = {"euclidean": 2, "sqeuclidean": 2, "cityblock": 1, "chebyshev": math.in
 def as_tensor(table):
     import torch
 
-    torch.set_num_threads(THREADS)
+    torch.set_num_threads(threads.count())
     return torch.from_numpy(table)
 
 

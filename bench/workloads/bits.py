@@ -15,6 +15,6 @@ def workloads(rng):
             "bits",
             data.bits((4000, 2048)),
             ours("pdist", metric=metric),
-            [scipy.call("pdist", metric=metric, shrink=4), *numkong.calls("pdist", metric)],
+            [scipy.call("pdist", metric=metric, shrink=8), *numkong.calls("pdist", metric)],
             [AtLeast(500, "SciPy")],
         )

@@ -47,6 +47,6 @@ def workloads(rng):
             "callables",
             data.uniform((4000, 32)),
             ours("pdist", metric=sf.Measure(*steps)),
-            [scipy.call("pdist", metric=by_hand, shrink=10)],
+            [scipy.call("pdist", metric=by_hand, shrink=16)],
             [AtLeast(factor, "SciPy")],
         )

@@ -20,6 +20,6 @@ def workloads(rng):
             "costly-metrics",
             data.uniform((4000, 128)),
             ours("pdist", **keywords),
-            [scipy.call("pdist", shrink=4, **keywords)],
+            [scipy.call("pdist", shrink=8, **keywords)],
             [AtLeast(factor, "SciPy")],
         )

@@ -34,6 +34,10 @@ def fastcluster_average(distances):
     return fastcluster.linkage(distances, "average")
 
 
+def as_distances(z):
+    return ndtr(-z)
+
+
 def scipy_consensus(*trees):
     return hierarchy.linkage(sum(rankdata(hierarchy.cophenet(Z)) for Z in trees), "average")
 
@@ -44,7 +48,7 @@ def linkage_workload(method, n, recipe, targets=()):
         "fastcluster average",
         fastcluster_average,
         module="fastcluster",
-        prepare=lambda z: ndtr(-z),
+        prepare=as_distances,
         baseline=method != "average",
     )
     call = Call(OURS, partial(lla.linkage, method=method))
@@ -73,6 +77,6 @@ def workloads(rng):
         "lla",
         noisy_trees(10, 5000),
         Call(OURS, lambda *trees: lla.consensus(trees)),
-        [Call("SciPy", scipy_consensus, module="scipy.cluster", baseline=True)],
+        [Call("SciPy", scipy_consensus, module="scipy.cluster", baseline=True, once=True)],
         [AtLeast(20, "SciPy")],
     )

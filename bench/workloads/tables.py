@@ -86,15 +86,16 @@ PEERS = [
         convert=lambda square: squareform(square, checks=False),
         tolerance=1e-5,
         shrink=2,
+        once=True,
     ),
 ]
 
 
-def mixed(rng, rows=4000):
+def mixed(rng, rows=4000, each=10):
     import pandas as pd
 
-    numeric = {f"x{k}": rng.random(rows) for k in range(10)}
-    nominal = {f"c{k}": rng.choice(list("abcde"), rows) for k in range(10)}
+    numeric = {f"x{k}": rng.random(rows) for k in range(each)}
+    nominal = {f"c{k}": rng.choice(list("abcde"), rows) for k in range(each)}
     return (pd.DataFrame(numeric | nominal),)
 
 
