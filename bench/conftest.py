@@ -1,14 +1,16 @@
 """Options, the choice of workloads, and the hooks that write the report."""
 
+import os
 import shlex
 from fnmatch import fnmatchcase
 
 import pytest
 
-from bench import machine, report, workloads
+from bench import machine, publish, records, report, survey, workloads
 from bench.results import Result
 
 RESULTS = pytest.StashKey()
+VARIABLES = ("SIMFUSE_ISA", "OMP_NUM_THREADS")
 
 
 def pytest_addoption(parser):
@@ -17,13 +19,16 @@ def pytest_addoption(parser):
     add("--workload", action="append", help="only names that hold this pattern (repeatable)")
     add("--peer", action="append", help="time only this peer beside ours (repeatable)")
     add("--seed", type=int, default=0, help="of the data, and of any drawn shapes")
-    add("--pause", type=float, default=0.5, help="seconds of rest before each contender")
+    add("--cells", type=int, default=100, help="how many the survey has")
+    add("--pause", type=float, default=0.5, help="most seconds to wait for spinning threads")
+    publish.add_options(add)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     config.option.benchmark_quiet = True  # the report replaces the plugin's own tables
-    declared = workloads.load(config.getoption("seed"))
+    declared = workloads.load(config.option.seed)
+    declared += survey.draw(config.option.seed, config.option.cells)
     config.stash[RESULTS] = [Result(workload) for workload in declared]
     for option, known in (
         ("suite", {workload.suite for workload in declared}),
@@ -35,7 +40,7 @@ def pytest_configure(config):
 
 def is_selected(workload, call, option):
     return (
-        (not option.suite or workload.suite in option.suite)
+        (workload.suite in option.suite if option.suite else workload.suite != survey.SUITE)
         and any(fnmatchcase(workload.name, f"*{part}*") for part in option.workload or [""])
         and (not option.peer or call.name in option.peer or call is workload.ours)
     )
@@ -60,18 +65,23 @@ def pytest_collection_modifyitems(config, items):
     items[:] = selected
 
 
-def describe_run(config):
+def record_run(config):
     calls = [call for result in config.stash[RESULTS] for call in result.workload.calls]
     command = " ".join(["python -m pytest", *map(shlex.quote, config.invocation_params.args)])
-    return machine.describe({call.module for call in calls}) | {"Command": f"`{command}`"}
+    settings = [f"{name}={os.environ[name]}" for name in VARIABLES if name in os.environ]
+    facts = machine.describe({call.module for call in calls})
+    facts["Command"] = f"`{' '.join([*settings, command])}`"
+    return records.of_run(config.stash[RESULTS], facts)
 
 
 def pytest_terminal_summary(terminalreporter, config):
     results = config.stash[RESULTS]
     if any(result.seconds or result.problems for result in results):
         terminalreporter.section("simfuse beside its peers")
-        terminalreporter.write_line(report.markdown(results, describe_run(config)))
+        runs = [record_run(config)]
+        terminalreporter.write_line(report.markdown(runs))
+        publish.write(runs, config.option)
 
 
 def pytest_benchmark_update_json(config, output_json):
-    output_json["simfuse"] = report.plain_data(config.stash[RESULTS], describe_run(config))
+    output_json["simfuse"] = record_run(config)

@@ -1,20 +1,10 @@
-"""A run's results as Markdown, and as plain data for JSON."""
-
-import math
-
-from bench.declarations import OURS
-from bench.results import group_verdicts
-from bench.targets import FASTEST, AtMost
+"""The records of one or more runs, as Markdown."""
 
 LEGEND = (
     "Times are the best round. Beside a contender is its time over simfuse's. A scaled time "
-    "was taken on fewer rows. A partial verdict lacks a workload or a contender."
+    "was taken on fewer rows. An inexact peer lost digits, and still counts. The share is the "
+    "limit over simfuse's time. A partial verdict lacks a workload or a contender."
 )
-
-
-def worst_first(results):
-    ran = [result for result in results if result.seconds or result.problems]
-    return sorted(ran, key=lambda result: result.speedup(FASTEST) or math.inf)
 
 
 def duration(seconds):
@@ -28,71 +18,79 @@ def ratio(value):
     return f"{value:.0f}x" if value >= 100 else f"{value:.3g}x"
 
 
-def contender_cell(result, name):
-    calls, best = result.calls(name), result.best(name)
-    notes = sorted({result.problems.get(call.label) for call in calls} - {None})
-    if best is None:
-        return ", ".join(notes)
-    if name != OURS and (speedup := result.speedup(name)):
-        notes.insert(0, ratio(speedup))
-    if best.shrink > 1:
-        notes.append("scaled")
-    return duration(result.seconds[best.label]) + (f" ({', '.join(notes)})" if notes else "")
-
-
-def verdict_cell(verdict):
-    target, speedup, status = verdict
-    if speedup is None:
-        return f"{target}: {status}"
-    return (
-        f"{target}: {ratio(1 / speedup if isinstance(target, AtMost) else speedup)}, {status}"
-    )
-
-
 def table(header, rows):
     return ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows)]
 
 
-def suite_table(results):
-    names = dict.fromkeys(call.name for result in results for call in result.workload.calls)
+def contender_cell(contender):
+    if not contender:
+        return ""
+    notes = ([ratio(contender["speedup"])] if contender["speedup"] else []) + contender["notes"]
+    if contender["seconds"] is None:
+        return ", ".join(notes)
+    return duration(contender["seconds"]) + (f" ({', '.join(notes)})" if notes else "")
+
+
+def verdict_cell(verdict):
+    figure = f"{ratio(verdict['ratio'])}, " if verdict["ratio"] else ""
+    return f"{verdict['target']}: {figure}{verdict['status']}"
+
+
+def share_cell(cell):
+    return f"{cell['share']:.0%} ({cell['bound']})" if cell["share"] is not None else ""
+
+
+def suite_table(cells):
+    names = dict.fromkeys(name for cell in cells for name in cell["contenders"])
     rows = [
         [
-            result.workload.name,
-            *(contender_cell(result, name) for name in names),
-            "; ".join(map(verdict_cell, result.verdicts())),
+            cell["name"],
+            ratio(cell["speedup_over_fastest"]) if cell["fastest"] else "",
+            share_cell(cell),
+            *(contender_cell(cell["contenders"].get(name)) for name in names),
+            "; ".join(map(verdict_cell, cell["targets"])),
         ]
-        for result in results
+        for cell in cells
     ]
-    return table(["Workload", *names, "Targets"], rows)
+    return table(["Workload", "Over fastest peer", "Share of limit", *names, "Targets"], rows)
 
 
-def markdown(results, machine):
-    lines = [f"- {key}: {value}" for key, value in machine.items()] + ["", LEGEND]
-    ran = worst_first(results)
-    for suite in sorted({result.workload.suite for result in ran}):
-        members = [result for result in ran if result.workload.suite == suite]
-        lines += ["", f"### {suite}", "", *suite_table(members)]
-    if rows := [[group, verdict_cell(verdict)] for group, verdict in group_verdicts(results)]:
+def losses(cells):
+    rows = [
+        [
+            cell["suite"],
+            cell["name"],
+            contender_cell(cell["contenders"]["simfuse"]),
+            f"{cell['fastest']}: {contender_cell(cell['contenders'][cell['fastest']])}",
+            share_cell(cell),
+        ]
+        for cell in cells
+        if cell["fastest"] and cell["speedup_over_fastest"] < 1
+    ]
+    header = ["Suite", "Workload", "simfuse", "Fastest peer", "Share of limit"]
+    return table(header, rows) if rows else ["Nowhere."]
+
+
+def suites(run):
+    """The cells of each suite, worst first."""
+    cells = run["workloads"]
+    names = sorted({cell["suite"] for cell in cells})
+    return {name: [cell for cell in cells if cell["suite"] == name] for name in names}
+
+
+def isa(run):
+    return run["machine"]["ISA"].split()[0]
+
+
+def run_section(run):
+    lines = ["", f"## Run on {isa(run)}", ""]
+    lines += [f"- {key}: {value}" for key, value in run["machine"].items()]
+    for suite, cells in suites(run).items():
+        lines += ["", f"### {suite}", "", *suite_table(cells)]
+    if rows := [[each["group"], verdict_cell(each)] for each in run["groups"]]:
         lines += ["", "### geometric means", "", *table(["Group", "Target"], rows)]
-    return "\n".join(lines)
+    return [*lines, "", "### where a peer wins", "", *losses(run["workloads"])]
 
 
-def plain_verdict(verdict):
-    return verdict._asdict() | {"target": str(verdict.target)}
-
-
-def plain_data(results, machine):
-    workloads = [
-        {
-            "suite": result.workload.suite,
-            "name": result.workload.name,
-            "seconds": result.seconds,
-            "scaled": [call.label for call in result.workload.peers if call.shrink > 1],
-            "problems": result.problems,
-            "speedup_over_fastest": result.speedup(FASTEST),
-            "targets": list(map(plain_verdict, result.verdicts())),
-        }
-        for result in worst_first(results)
-    ]
-    groups = [{"group": group} | plain_verdict(each) for group, each in group_verdicts(results)]
-    return {"machine": machine, "workloads": workloads, "groups": groups}
+def markdown(runs):
+    return "\n".join([LEGEND, *(line for run in runs for line in run_section(run))])

@@ -1,0 +1,120 @@
+"""A cell of the survey: a measure, a shape, and data in some form."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bench import data
+from bench.survey.measures import Family
+from bench.workloads import tables as mixed_tables
+
+ROWS = (10, 50_000)
+MOST_CELLS = 4_000_000
+MOST_NANOSECONDS = 2e8
+NANOSECONDS_PER_PAIR = 15  # a guess, as `Family.cost` is
+FORMS = ["float64"] * 3 + ["float32"] * 2 + ["integer", "Fortran", "frame", "sparse"]
+FORMS += ["weights", "missing"] * 2
+TEXTURES = ["uniform"] * 3 + ["far", "clustered", "duplicates"]
+
+
+def deck(rng, cards):
+    """Endless, and every card comes up before any comes again."""
+    while True:
+        yield from (cards[place] for place in rng.permutation(len(cards)))
+
+
+def log_uniform(rng, low, high):
+    return round(math.exp(rng.uniform(math.log(low), math.log(high))))
+
+
+def draw_shape(rng, family, ranges):
+    """Rows from each of `ranges`, and columns, drawn again until they are within the caps."""
+    while True:
+        rows = tuple(log_uniform(rng, *each) for each in ranges)
+        columns = log_uniform(rng, *family.columns)
+        pairs = math.prod(rows) if len(rows) == 2 else rows[0] ** 2 / 2
+        if (
+            pairs * (NANOSECONDS_PER_PAIR + columns * family.cost) <= MOST_NANOSECONDS
+            and sum(rows) * columns * (10 if family.cells == "mixed" else 1) <= MOST_CELLS
+            and (family.name != "mahalanobis" or rows[-1] > 8 * columns)  # or it is singular
+        ):
+            return rows, columns
+
+
+def has_form(family, form):
+    special = {"weights": family.weights, "missing": family.omits}
+    return special.get(form, form != "sparse" or family.name in ("cosine", "cityblock"))
+
+
+@dataclass(frozen=True)
+class Cell:
+    family: Family
+    rows: tuple  # of each table; the queries come first
+    columns: int
+    form: str = "float64"
+    texture: str = "uniform"
+    seed: int = 0
+
+    def __str__(self):
+        form = {"bits": "bool", "mixed": "mixed frame"}.get(self.family.cells, self.form)
+        shape = f"{' by '.join(map(str, self.rows))}x{self.columns}"
+        return f"{self.family.name} {shape}, {form}, {self.texture}"
+
+    @property
+    def keywords(self):
+        """Those that SciPy shares."""
+        keywords = {"metric": self.family.name} | self.family.keywords
+        if self.form == "weights":
+            keywords["w"] = np.random.default_rng(self.seed).uniform(0.5, 2, self.columns)
+        return keywords
+
+    @property
+    def our_keywords(self):
+        extra = {"float32": {"dtype": np.float32}, "missing": {"nan_policy": "omit"}}
+        return self.keywords | extra.get(self.form, {})
+
+    def values(self, rng, rows):
+        shape, single = (rows, self.columns), self.form == "float32"
+        if self.family.cells == "mixed":
+            return mixed_tables.mixed(rng, rows, self.columns)[0].iloc[:, ::2]
+        if self.family.cells == "bits":
+            table = data.bits(shape)(rng)[0]
+            table[:, 0] = True  # SciPy has no value for some pairs of empty rows
+            return table
+        table = (data.levels if self.family.cells == "levels" else data.uniform)(shape)(rng)[0]
+        if self.texture == "clustered":
+            table = table[rng.integers(5, size=rows)] + table * (1e-3 if single else 1e-6)
+        if self.form == "integer":
+            table = np.ceil(table * 100)
+        return table + (1e3 if single else 1e6) if self.texture == "far" else table
+
+    def in_form(self, rng, table):
+        match self.form:
+            case "float32":
+                return table.astype(np.float32)
+            case "integer":
+                return table.astype(np.int64)
+            case "Fortran":
+                return np.asfortranarray(table)
+            case "frame":
+                import pandas as pd
+
+                return pd.DataFrame(table).add_prefix("x")
+            case "missing":
+                return data.with_gaps(table)
+            case "sparse":
+                kept = rng.random(table.shape) < 0.02
+                kept[np.arange(len(kept)), rng.integers(self.columns, size=len(kept))] = True
+                return csr_array(table * kept)
+        return table
+
+    def tables(self, _):
+        """A recipe that follows the cell's own seed."""
+        rng, total = np.random.default_rng(self.seed), sum(self.rows)
+        table = self.values(rng, total)
+        if self.texture == "duplicates":
+            table = table.take(rng.integers(max(5, total // 4), size=total), axis=0)
+        parts = [table[: self.rows[0]], table[self.rows[0] :]][: len(self.rows)]
+        return tuple(self.in_form(rng, part) for part in parts)
