@@ -8,6 +8,11 @@ import numpy as np
 include "criteria.pxi"
 
 cdef extern from *:
+    """
+    /* GCC drops a call to a function that only prefetches, unless it is inlined first. */
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
     void prefetch "__builtin_prefetch"(const void* address) nogil
 
 cdef enum:

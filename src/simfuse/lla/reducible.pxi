@@ -90,7 +90,8 @@ cdef class Reducible(Agglomeration):
         cdef const Py_ssize_t* pairs = &self.pair_view[0, 0]
         cdef const double* shares = &self.shares[0, 0]
         cdef Py_ssize_t old[BAND]
-        cdef Py_ssize_t at, m, own, c, olds = 0
+        cdef Py_ssize_t at, m, own, c, olds = 0, last = self.merges - 1
+        cdef const Py_ssize_t* later
         cdef double first, second
         for at in range(start, stop):
             c = self.active[at]
@@ -99,6 +100,9 @@ cdef class Reducible(Agglomeration):
                 old[olds] = c
                 olds += 1
             for m in range(own + 1, self.merges if own >= self.round_start else 0):
+                later = pairs + 2 * min(m + AHEAD, last)
+                fetch_merge(links, c, later)
+                fetch_merge(links, pairs[2 * own + 1], later)
                 first = link_to_merge(links, method, c, pairs + 2 * m, shares + 2 * m)
                 second = link_to_merge(
                     links, method, pairs[2 * own + 1], pairs + 2 * m, shares + 2 * m
@@ -107,7 +111,9 @@ cdef class Reducible(Agglomeration):
                     method, first, second, shares[2 * own], shares[2 * own + 1]
                 )
         for m in range(self.round_start, self.merges):
+            later = pairs + 2 * min(m + 2, last)
             for at in range(olds):
+                fetch_merge(links, old[at], later)
                 link_of(links, old[at], pairs[2 * m])[0] = link_to_merge(
                     links, method, old[at], pairs + 2 * m, shares + 2 * m
                 )
@@ -153,6 +159,11 @@ cdef class Reducible(Agglomeration):
                 return
         self.chain[self.length] = self.partners[a]
         self.length += 1
+
+
+cdef inline void fetch_merge(Links links, Py_ssize_t c, const Py_ssize_t* pair) noexcept nogil:
+    prefetch(link_of(links, c, pair[0]))
+    prefetch(link_of(links, c, pair[1]))
 
 
 cdef inline double link_to_merge(

@@ -28,13 +28,8 @@ cdef inline bint has_fold(int op, int aggregate, bint omit) noexcept nogil:
     return op <= (SQDIFF if omit else MISMATCH)
 
 
-# A division hides every load, so those loops take a small tile, which wastes less at edges.
-cdef inline Py_ssize_t rows_for(int op) noexcept nogil:
-    return 1 if op >= RELATIVE_DIFF else ROWS
-
-
 cdef inline Py_ssize_t vectors_for(int op) noexcept nogil:
-    return 2 if op >= RELATIVE_DIFF else VECTORS
+    return 2 if op >= RELATIVE_DIFF else VECTORS  # fewer waste fewer divisions at an edge
 
 
 cdef inline vec accumulate(
@@ -69,7 +64,7 @@ cdef inline vec accumulate(
 
 
 cdef inline void fold_registers(
-    Variant v, const FoldTask* task, const real* left, const real** right,
+    Variant v, Py_ssize_t rows, const FoldTask* task, const real* left, const real** right,
     Py_ssize_t start, Py_ssize_t stop, real* totals, Py_ssize_t pitch,
 ) noexcept nogil:
     cdef vec total[ROWS][VECTORS]
@@ -82,11 +77,11 @@ cdef inline void fold_registers(
     cdef const real* levels = <const real*>task.step.tables[2]
     cdef Py_ssize_t k, r, c
     if start == 0:
-        for r in range(rows_for(v.op)):
+        for r in range(rows):
             for c in range(vectors_for(v.op)):
                 total[r][c] = splat(task.step.value) + bias
     else:
-        for r in range(rows_for(v.op)):
+        for r in range(rows):
             for c in range(vectors_for(v.op)):
                 x = load(totals + r * pitch + c * LANES)
                 total[r][c] = x + bias if v.op == SHARED_BITS else x
@@ -99,11 +94,11 @@ cdef inline void fold_registers(
             level = splat(levels[k])
         for c in range(vectors_for(v.op)):
             y[c] = load(right[c] + k * PANEL)
-        for r in range(rows_for(v.op)):
+        for r in range(rows):
             x = splat(left[k * PANEL + r])
             for c in range(vectors_for(v.op)):
                 total[r][c] = accumulate(v, total[r][c], x, y[c], weight, parameter, level)
-    for r in range(rows_for(v.op)):
+    for r in range(rows):
         for c in range(vectors_for(v.op)):
             store(totals + r * pitch + c * LANES, total[r][c] - bias)
 
@@ -115,7 +110,9 @@ cdef inline void fold_tile(Variant v, const FoldTask* task) noexcept nogil:
     cdef Py_ssize_t last_vector = (width - 1) // LANES * LANES
     cdef real* totals = row_of(work, task.step.target, 0)
     cdef const real* right[VECTORS]
-    cdef Py_ssize_t i, j, c, stop, start = 0, step = vectors_for(v.op) * LANES
+    cdef const real* left
+    cdef real* corner
+    cdef Py_ssize_t i, j, c, stop, end, start = 0, step = vectors_for(v.op) * LANES
     while True:
         stop = depth if 2 * (depth - start) < 3 * DEPTH_BLOCK else start + DEPTH_BLOCK
         j = 0
@@ -124,12 +121,15 @@ cdef inline void fold_tile(Variant v, const FoldTask* task) noexcept nogil:
                 right[c] = cell(task.right, min(j + c * LANES, last_vector), 0)
             i = 0
             while i < height:
-                fold_registers(
-                    v, task, cell(task.left, i, 0), right, start,
-                    stop if first_wanted(work, i) < j + step else start,
-                    totals + i * pitch + j, pitch,
-                )
-                i += rows_for(v.op)
+                left, corner = cell(task.left, i, 0), totals + i * pitch + j
+                end = stop if first_wanted(work, i) < j + step else start
+                # A division hides every load, and a lone row would waste most of a tile.
+                if v.op >= RELATIVE_DIFF or i + 1 == height:
+                    fold_registers(v, 1, task, left, right, start, end, corner, pitch)
+                    i += 1
+                else:
+                    fold_registers(v, ROWS, task, left, right, start, end, corner, pitch)
+                    i += ROWS
             j += step
         if stop == depth:
             return

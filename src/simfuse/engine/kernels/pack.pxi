@@ -4,6 +4,7 @@
 cdef enum:
     CHUNK = 64  # cells converted at a time, which is also the bits in a word
     MAX_PANEL = 16
+    FETCH_BYTES = 4096  # at least this far ahead
 
 ctypedef fused Stored:
     double
@@ -34,13 +35,24 @@ cdef inline void convert(
             values[k] = <real>(<const Stored*>(<const char*>cells + k * stride))[0]
 
 
-cdef const real* read_cells(
+cdef inline bint is_run_of_reals(char format, Py_ssize_t stride) noexcept nogil:
+    return format == (c"f" if SIMFUSE_SINGLE else c"d") and stride == sizeof(real)
+
+
+cdef inline const real* read_cells(
     char format, const char* cells, Py_ssize_t stride, Py_ssize_t count, real* buffer
 ) noexcept nogil:
     """`count` cells as consecutive reals: where they lie if possible, or in `buffer`."""
-    cdef Py_ssize_t k
-    if format == (c"f" if SIMFUSE_SINGLE else c"d") and stride == sizeof(real):
+    if is_run_of_reals(format, stride):
         return <const real*>cells
+    copy_cells(format, cells, stride, count, buffer)
+    return buffer
+
+
+cdef void copy_cells(
+    char format, const char* cells, Py_ssize_t stride, Py_ssize_t count, real* buffer
+) noexcept nogil:
+    cdef Py_ssize_t k
     if format == c"d":
         convert(<const double*>cells, stride, count, buffer)
     elif format == c"f":
@@ -64,50 +76,98 @@ cdef const real* read_cells(
         convert(<const int64_t*>cells, stride, count, buffer)
     else:
         convert(<const uint64_t*>cells, stride, count, buffer)
-    return buffer
 
 
-cdef void transpose_cells(const real** rows, Py_ssize_t count, real* panel) noexcept nogil:
-    cdef vec block[LANES]
-    cdef Py_ssize_t k, r, lane, start = 0
-    if count < LANES:
-        for k in range(count):
-            for r in range(PANEL):
-                panel[k * PANEL + r] = rows[r][k]
-        return
-    while start < count:
-        k = min(start, count - LANES)  # the last block overlaps the one before
-        for r in range(PANEL // LANES):
-            for lane in range(LANES):
-                block[lane] = load(rows[r * LANES + lane] + k)
-            transpose(block)
-            for lane in range(LANES):
-                store(panel + (k + lane) * PANEL + r * LANES, block[lane])
-        start += LANES
-
-
-cdef void pack_values(
-    const Matrix* matrix, const char** rows, bint in_a_run, Py_ssize_t columns, real* panel
+cdef inline mask transpose_block(
+    const char* cells, Py_ssize_t stride, Py_ssize_t count, Py_ssize_t most, real* lines,
+    mask known,
 ) noexcept nogil:
-    cdef real buffer[MAX_PANEL][CHUNK]
-    cdef const real* cells[MAX_PANEL]
-    cdef Py_ssize_t r, count, k = 0, stride = matrix.column_stride
-    if in_a_run and 0 < matrix.row_stride < stride:  # column-major: nothing to transpose
+    """LANES rows, `stride` bytes apart, become `count` lines. A NaN clears `known`.
+
+    `most` is a constant bound on `count`, which lets the compiler leave out shuffles.
+    """
+    cdef vec block[LANES]
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        block[lane] = load(<const real*>(cells + lane * stride))
+    transpose(block)
+    for lane in range(most):
+        if lane < count:
+            store(lines + lane * PANEL, block[lane])
+        if lane % 2:
+            known = known & present(block[lane - 1], block[lane])
+    return known
+
+
+cdef inline bint transpose_cells(
+    const char* cells, Py_ssize_t stride, Py_ssize_t count, real* panel, Py_ssize_t ahead
+) noexcept nogil:
+    """PANEL rows of reals. It reads at least LANES of each, and says if none was NaN.
+
+    Meanwhile it fetches what lies `ahead` bytes on: CPUs do not foresee so many streams.
+    """
+    cdef mask known = present(splat(0), splat(0))
+    cdef Py_ssize_t k, r, lane, start
+    cdef const char* rows
+    cdef real* lines
+    for r in range(PANEL // LANES):
+        rows, lines, start = cells + r * LANES * stride, panel + r * LANES, 0
+        if count <= 2:
+            known = transpose_block(rows, stride, count, 2, lines, known)
+        elif count <= 4 < LANES:
+            known = transpose_block(rows, stride, count, 4, lines, known)
+        elif count < LANES:
+            known = transpose_block(rows, stride, count, LANES, lines, known)
+        else:
+            while start < count:
+                k = min(start, count - LANES)  # the last block overlaps the one before
+                if start % PANEL == 0:
+                    for lane in range(LANES):
+                        prefetch(rows + lane * stride + start * sizeof(real) + ahead)
+                known = transpose_block(
+                    rows + k * sizeof(real), stride, LANES, LANES, lines + k * PANEL, known
+                )
+                start += LANES
+    return lane_bits(known) == ALL_LANES
+
+
+cdef inline const char* row_start(
+    const Matrix* matrix, const Selection* rows, Py_ssize_t at
+) noexcept nogil:
+    """The last row fills what is left of its panel."""
+    return matrix.data + row_number(rows, min(at, rows.count - 1)) * matrix.row_stride
+
+
+cdef bint pack_values(
+    const Matrix* matrix, const Selection* rows, Py_ssize_t first, Py_ssize_t columns,
+    real* panel,
+) noexcept nogil:
+    """Any panel. It says if it is sure to have met no NaN."""
+    cdef real buffer[(MAX_PANEL + 1) * CHUNK]
+    cdef const real* cells
+    cdef const char* start = row_start(matrix, rows, first)
+    cdef Py_ssize_t r, count, k = 0, stride = matrix.column_stride, step = matrix.row_stride
+    cdef bint known = True, in_a_run = rows.index == NULL and first + PANEL <= rows.count
+    if in_a_run and (0 < step < stride or columns == 1):  # nothing to transpose
         for k in range(columns):
-            prefetch(rows[0] + k * stride + 2 * PANEL * matrix.row_stride)
-            cells[0] = read_cells(
-                matrix.format, rows[0] + k * stride, matrix.row_stride, PANEL, buffer[0]
-            )
-            memcpy(panel + k * PANEL, cells[0], LINE_BYTES)
-        return
+            prefetch(start + k * stride + 4 * PANEL * step)
+            cells = read_cells(matrix.format, start + k * stride, step, PANEL, buffer)
+            memcpy(panel + k * PANEL, cells, LINE_BYTES)
+        return False
+    if in_a_run and step == columns * stride and columns <= CHUNK:  # one run of cells
+        copy_cells(matrix.format, start, stride, PANEL * columns, buffer)
+        return transpose_cells(<char*>buffer, columns * sizeof(real), columns, panel, 0)
     while k < columns:
         count = min(<Py_ssize_t>CHUNK, columns - k)
         for r in range(PANEL):
-            cells[r] = read_cells(
-                matrix.format, rows[r] + k * stride, stride, count, buffer[r]
-            )
-        transpose_cells(cells, count, panel + k * PANEL)
+            start = row_start(matrix, rows, first + r) + k * stride
+            prefetch(start + 2 * CHUNK * stride)
+            copy_cells(matrix.format, start, stride, count, buffer + r * CHUNK)
+        known &= transpose_cells(
+            <char*>buffer, CHUNK * sizeof(real), count, panel + k * PANEL, 0
+        )
         k += CHUNK
+    return known
 
 
 cdef inline uint64_t nonzero_cells(
@@ -134,16 +194,18 @@ cdef inline uint64_t nonzero_cells(
 
 
 cdef void pack_bits(
-    const Matrix* matrix, const char** rows, const Operand* operand, real* panel
+    const Matrix* matrix, const Selection* rows, Py_ssize_t first, const Operand* operand,
+    real* panel,
 ) noexcept nogil:
+    cdef const char* start
     cdef Py_ssize_t r, k
     cdef uint64_t bits
     cdef unsigned complete
     for r in range(PANEL):
-        complete = ALL_LANES
+        complete, start = ALL_LANES, row_start(matrix, rows, first + r)
         for k in range(operand.depth):
             bits = nonzero_cells(
-                matrix, rows[r] + k * CHUNK * matrix.column_stride,
+                matrix, start + k * CHUNK * matrix.column_stride,
                 min(<Py_ssize_t>CHUNK, operand.columns - k * CHUNK), &complete,
             )
             memcpy(panel + k * PANEL + r, &bits, sizeof(real))
@@ -153,30 +215,38 @@ cdef void pack_bits(
 cdef void pack(
     Operand* operand, const Matrix* matrix, const Selection* rows, char* panels
 ) noexcept nogil:
-    cdef const char* starts[MAX_PANEL]
+    cdef Py_ssize_t p, v, first, step = matrix.row_stride, columns = operand.columns
+    cdef Py_ssize_t depth = operand.depth, panel_bytes = operand.panel_bytes, direct = 0
+    cdef Py_ssize_t ahead = PANEL * step * (1 + FETCH_BYTES // (PANEL * max(step, -step) + 1))
+    cdef int preparation = operand.preparation
     cdef real* panel
     cdef real* gaps
-    cdef Py_ssize_t p, r, v, row
-    cdef bint in_a_run
+    cdef bint known
+    if rows.index == NULL and is_run_of_reals(matrix.format, matrix.column_stride):
+        # A vector reaches from a short row into the next ones, so those must exist.
+        direct = rows.count if columns >= LANES else (rows.count - LANES) * (step > 0)
     for p in range((rows.count + PANEL - 1) // PANEL):
-        panel = <real*>(panels + p * operand.panel_bytes)
-        gaps = panel + operand.depth * PANEL
-        for r in range(PANEL):  # the last row fills what is left of its panel
-            row = row_number(rows, min(p * PANEL + r, rows.count - 1))
-            starts[r] = matrix.data + row * matrix.row_stride
-        memset(gaps, 0, LINE_BYTES)
-        if operand.preparation == BITS:
-            pack_bits(matrix, starts, operand, panel)
+        panel, first = <real*>(panels + p * panel_bytes), p * PANEL
+        gaps = panel + depth * PANEL
+        if preparation == BITS:
+            pack_bits(matrix, rows, first, operand, panel)
+            known = False
+        elif columns and first + PANEL <= direct:
+            known = transpose_cells(
+                matrix.data + (rows.first + first) * step, step, columns, panel, ahead
+            )
         else:
-            in_a_run = rows.index == NULL and (p + 1) * PANEL <= rows.count
-            pack_values(matrix, starts, in_a_run, operand.columns, panel)
+            known = pack_values(matrix, rows, first, columns, panel)
         for v in range(PANEL // LANES):
-            r = v * LANES
-            if operand.spreads_gaps and not operand.preparation & (BITS | WORDS):
-                store(gaps + r, find_gaps(panel + r, operand.depth))
-            if lane_bits(present(load(gaps + r), splat(0))) != ALL_LANES:
-                operand.has_gaps = True
-            store(gaps + PANEL + r, prepare(operand, panel + r))
+            if known or preparation == WORDS or not operand.spreads_gaps:
+                store(gaps + v * LANES, splat(0))
+            else:
+                if preparation != BITS:
+                    store(gaps + v * LANES, find_gaps(panel + v * LANES, depth))
+                if lane_bits(present(load(gaps + v * LANES), splat(0))) != ALL_LANES:
+                    operand.has_gaps = True
+            if preparation != AS_IS:
+                store(gaps + PANEL + v * LANES, prepare(operand, panel + v * LANES))
 
 
 cdef void pack_resident(Operand* operand, Py_ssize_t first, Py_ssize_t count) noexcept nogil:

@@ -19,30 +19,56 @@ cdef vec count_bits(const real* lanes, Py_ssize_t depth) noexcept nogil:
     return count - splat(2.0 ** 52)
 
 
-cdef inline vec weight_at(const real* weights, Py_ssize_t k) noexcept nogil:
-    return splat(1 if weights == NULL else weights[k])
-
-
-cdef void rescale(
-    real* lanes, Py_ssize_t depth, const real* weights, bint exactly
+cdef inline vec sum_lines(
+    const real* lanes, Py_ssize_t depth, const real* weights, vec pivot, bint squared
 ) noexcept nogil:
-    """Brings each row's largest value near 1, so that no sum leaves the range.
+    """Of weight * (x - pivot), or its square. Four sums need not wait for each other."""
+    cdef vec totals[4]
+    cdef vec x
+    cdef Py_ssize_t k, part
+    for part in range(4):
+        totals[part] = splat(0)
+    for k in range((depth + 3) // 4):
+        for part in range(4):
+            if 4 * k + part < depth:
+                x = load(lanes + (4 * k + part) * PANEL) - pivot
+                if weights != NULL:
+                    x = x * x if squared else x
+                    totals[part] = vfma(x, splat(weights[4 * k + part]), totals[part])
+                else:
+                    totals[part] = vfma(x, x, totals[part]) if squared else totals[part] + x
+    return (totals[0] + totals[1]) + (totals[2] + totals[3])
 
-    `exactly` scales by a power of two. Dividing by the value itself rounds, but makes
-    proportional rows identical.
-    """
+
+cdef vec sum_squares(const real* lanes, Py_ssize_t depth, const real* weights) noexcept nogil:
+    if weights == NULL:
+        return sum_lines(lanes, depth, NULL, splat(0), True)
+    return sum_lines(lanes, depth, weights, splat(0), True)
+
+
+cdef vec largest_size(const real* lanes, Py_ssize_t depth) noexcept nogil:
     cdef vec largest = splat(0)
     cdef Py_ssize_t k
     for k in range(depth):
-        if weights != NULL and weights[k] == 0:
-            store(lanes + k * PANEL, load(lanes + k * PANEL) * splat(0))
         largest = max_abs(load(lanes + k * PANEL), largest)
-    if exactly:
-        largest = splat(1) / binade(largest)
-        for k in range(depth):
-            store(lanes + k * PANEL, load(lanes + k * PANEL) * largest)
-    else:
-        divide(lanes, depth, largest)
+    return largest
+
+
+cdef vec bring_in_range(real* lanes, Py_ssize_t depth, const real* weights) noexcept nogil:
+    """Scales the rows whose products might leave the range, exactly. Returns their squares."""
+    cdef Py_ssize_t k
+    for k in range(0 if weights == NULL else depth):
+        if weights[k] == 0:
+            store(lanes + k * PANEL, load(lanes + k * PANEL) * splat(0))
+    cdef vec factor, squares = sum_squares(lanes, depth, weights)
+    cdef real limit = 1e15 if SIMFUSE_SINGLE else 1e100
+    cdef mask fits = less(splat(1 / limit), squares) & less(squares, splat(limit))
+    if lane_bits(fits) == ALL_LANES:
+        return squares
+    factor = choose(fits, splat(1), inverse_binade(largest_size(lanes, depth)))
+    for k in range(depth):
+        store(lanes + k * PANEL, load(lanes + k * PANEL) * factor)
+    return sum_squares(lanes, depth, weights)
 
 
 cdef void divide(real* lanes, Py_ssize_t depth, vec divisor) noexcept nogil:
@@ -54,26 +80,15 @@ cdef void divide(real* lanes, Py_ssize_t depth, vec divisor) noexcept nogil:
 cdef void center(real* lanes, Py_ssize_t depth, const real* weights) noexcept nogil:
     # Measured from one of its own cells, a constant row is exactly 0.
     cdef Py_ssize_t k, heaviest = 0
-    if weights != NULL:
-        for k in range(depth):
-            if weights[k] > weights[heaviest]:
-                heaviest = k
-    cdef vec pivot = load(lanes + heaviest * PANEL), total = splat(0), weight = splat(0)
+    cdef double weight = depth if weights == NULL else 0
+    for k in range(0 if weights == NULL else depth):
+        weight += weights[k]
+        if weights[k] > weights[heaviest]:
+            heaviest = k
+    cdef vec pivot = load(lanes + heaviest * PANEL)
+    cdef vec mean = sum_lines(lanes, depth, weights, pivot, False) / splat(weight)
     for k in range(depth):
-        total = vfma(weight_at(weights, k), load(lanes + k * PANEL) - pivot, total)
-        weight = weight + weight_at(weights, k)
-    total = total / weight
-    for k in range(depth):
-        store(lanes + k * PANEL, (load(lanes + k * PANEL) - pivot) - total)
-
-
-cdef vec norm(const real* lanes, Py_ssize_t depth, const real* weights) noexcept nogil:
-    cdef vec x, total = splat(0)
-    cdef Py_ssize_t k
-    for k in range(depth):
-        x = load(lanes + k * PANEL)
-        total = vfma(weight_at(weights, k) * x, x, total)
-    return vsqrt(total)
+        store(lanes + k * PANEL, (load(lanes + k * PANEL) - pivot) - mean)
 
 
 cdef vec to_distribution(real* lanes, Py_ssize_t depth, bint root) noexcept nogil:
@@ -100,13 +115,13 @@ cdef vec prepare(const Operand* operand, real* lanes) noexcept nogil:
         return count_bits(lanes, depth)
     if preparation & UNIT_SUM:
         return to_distribution(lanes, depth, preparation & ROOT)
-    if preparation & (CENTER | NORM):
-        rescale(lanes, depth, weights, True)
+    cdef vec squares = bring_in_range(lanes, depth, weights)
     if preparation & CENTER:
         center(lanes, depth, weights)
+        squares = sum_squares(lanes, depth, weights)
     if preparation & NORM:
-        return splat(1) / norm(lanes, depth, weights)
-    if preparation & UNIT_NORM:
-        rescale(lanes, depth, weights, False)
-        divide(lanes, depth, norm(lanes, depth, weights))
+        return splat(1) / vsqrt(squares)
+    # Dividing by the largest value first makes proportional rows identical.
+    divide(lanes, depth, largest_size(lanes, depth))
+    divide(lanes, depth, vsqrt(sum_squares(lanes, depth, weights)))
     return splat(0)

@@ -245,6 +245,9 @@ PRIMITIVE vec binade(vec x) {
     return vmax(POWER_OF_TWO(1 - EXPONENT_BIAS), (vec)((words)x & EXPONENT_MASK));
 }
 
+/* A power of two that brings |x| into [2, 4), if it is normal; 0 for inf. */
+PRIMITIVE vec inverse_binade(vec x) { return (vec)(EXPONENT_MASK - (words)binade(x)); }
+
 /* The nearest whole number, for |x| < 2^22. */
 PRIMITIVE vec nearest_whole(vec x) {
     vec shift = POWER_OF_TWO(MANTISSA_BITS) + POWER_OF_TWO(MANTISSA_BITS - 1);

@@ -48,6 +48,7 @@ cdef extern from "simd.h" nogil:
     void clear_range_flags()
 
     vec binade(vec x)
+    vec inverse_binade(vec x)
     vec nearest_whole(vec x)
     vec split(vec x, vec* exponent)
     vec times_two_to(vec x, vec n)
