@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from simfuse.engine.schedule import Options
+    from simfuse.measures.scope import Missing
 
 
 def kneighbors(
@@ -67,20 +68,9 @@ def kneighbors(
     >>> distances[0], indices[0]
     (array([1., 3.]), array([1, 2]))
     """
-    k, options, wanted = (
-        whole_number(k, "k"),
-        read_options(workers, progress),
-        result_dtype(dtype),
-    )
-    request = Request((X,), ("X",), read_missing(nan_policy, params))
-    measure = resolve(metric, params)
-    task = prepare(measure, request, queries, wanted, options)
-    proposals = Proposals.of(measure, request, task)
-    if proposals is not None and proposals.suits(k):
-        distances, indices = proposals.nearest(k, options)
-    else:
-        distances, indices = search.nearest(task, k, options)
-    return distances.astype(wanted, copy=False), indices
+    k, options = whole_number(k, "k"), read_options(workers, progress)
+    request = search_request(X, queries, read_missing(nan_policy, params))
+    return find_nearest(resolve(metric, params), request, k, result_dtype(dtype), options)
 
 
 def radius_neighbors(
@@ -123,12 +113,33 @@ def radius_neighbors(
            [0., 2., 1.]])
     """
     options, wanted = read_options(workers, progress), result_dtype(dtype)
-    limit, by_similarity = read_limit(radius, min_similarity, wanted), radius is None
-    request = Request(
-        (X,), ("X",), read_missing(nan_policy, params), by_similarity, negated=by_similarity
-    )
-    measure = resolve(metric, params)
-    task = prepare(measure, request, queries, wanted, options)
+    limit = read_limit(radius, min_similarity, wanted)
+    request = search_request(X, queries, read_missing(nan_policy, params), radius is None)
+    return find_within(resolve(metric, params), request, limit, wanted, options)
+
+
+def search_request(X: Any, queries: Any, missing: Missing, similarity: bool = False) -> Request:
+    """The rows to search, then the queries if there are any."""
+    inputs, arguments = ((X,), ("X",)) if queries is None else ((X, queries), ("X", "queries"))
+    return Request(inputs, arguments, missing, similarity, negated=similarity)
+
+
+def find_nearest(
+    measure: Measure, request: Request, k: int, dtype: np.dtype[Any], options: Options
+) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    task = prepare(measure, request, dtype, options)
+    proposals = Proposals.of(measure, request, task)
+    if proposals is not None and proposals.suits(k):
+        distances, indices = proposals.nearest(k, options)
+    else:
+        distances, indices = search.nearest(task, k, options)
+    return distances.astype(dtype, copy=False), indices
+
+
+def find_within(
+    measure: Measure, request: Request, limit: float, dtype: np.dtype[Any], options: Options
+) -> csr_array:
+    task = prepare(measure, request, dtype, options)
     proposals = Proposals.of(measure, request, task)
     if proposals is not None and proposals.suits_radius(limit):
         pairs = proposals.within(limit, options)
@@ -136,7 +147,7 @@ def radius_neighbors(
         pairs = popcount.within(task, limit, options)
     else:
         pairs = search.within(task, limit, options)
-    return as_graph(pairs, task, wanted, by_similarity)
+    return as_graph(pairs, task, dtype, request.negated)
 
 
 def read_limit(radius: Any, min_similarity: Any, dtype: np.dtype[Any]) -> float:
@@ -154,23 +165,21 @@ def read_limit(radius: Any, min_similarity: Any, dtype: np.dtype[Any]) -> float:
 
 
 def prepare(
-    measure: Measure, request: Request, queries: Any, dtype: np.dtype[Any], options: Options
+    measure: Measure, request: Request, dtype: np.dtype[Any], options: Options
 ) -> Search:
-    if queries is not None:
-        if measure._formula.learns(request.similarity):
-            measure = measure._with(
-                binding.learn(measure, request, options, request.similarity)
-            )
-        request = request._replace(
-            inputs=(*request.inputs, queries), arguments=("X", "queries")
+    has_queries = len(request.inputs) == 2
+    if has_queries and measure._formula.learns(request.similarity):
+        rows_alone = request._replace(
+            inputs=request.inputs[:1], arguments=request.arguments[:1]
         )
+        measure = measure._with(binding.learn(measure, rows_alone, options, request.similarity))
     tables = binding.read(measure, request)
     single = dtype.itemsize == 4
     program = binding.program_for(measure, request, tables, single, options)
-    if queries is None and not program.calls_python:
+    if not has_queries and not program.calls_python:
         return Search(program, None, tables[0], single)
     # A user's comparison need not be symmetric, so each row has its own turn.
-    own = np.arange(tables[0].shape[0]) if queries is None else None
+    own = None if has_queries else np.arange(tables[0].shape[0])
     return Search(program, tables[-1], tables[0], single, own)
 
 

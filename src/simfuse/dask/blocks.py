@@ -1,0 +1,86 @@
+"""A table as blocks of whole rows, none of which is computed yet."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simfuse.inputs import frames
+from simfuse.inputs.compressed import is_sparse
+from simfuse.messages import import_extra
+
+dask, da = import_extra("dask", "dask"), import_extra("dask.array", "dask")
+
+CELLS_PER_CHUNK = 1 << 24  # of a result, where the numbers of rows are known
+
+
+class Block(NamedTuple):
+    rows: Any  # delayed
+    size: float  # NaN if not known yet
+    label: str  # for messages
+
+    @property
+    def length(self) -> Any:
+        """The size, delayed if it is not known yet."""
+        return dask.delayed(count_rows)(self.rows) if math.isnan(self.size) else self.size
+
+    def part(self, start: int, stop: int) -> Block:
+        label = f"{self.label} from row {start}" if start else self.label
+        return Block(dask.delayed(take_rows)(self.rows, start, stop), stop - start, label)
+
+    def bands(self, width: float) -> list[Block]:
+        """Parts whose pairs with `width` other rows fit in a chunk."""
+        if not self.size * width > CELLS_PER_CHUNK:
+            return [self]
+        size, height = int(self.size), max(int(CELLS_PER_CHUNK // width), 1)
+        return [self.part(top, min(top + height, size)) for top in range(0, size, height)]
+
+
+def split(X: Any, argument: str) -> list[Block]:
+    if not dask.is_dask_collection(X):
+        return [Block(dask.delayed(X, traverse=False), count_rows(X), argument)]
+    if isinstance(X, da.Array):
+        if X.ndim != 2:
+            raise ValueError(
+                f"{argument} must be a 2-dimensional array, not of shape {X.shape}"
+            )
+        whole_rows = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X
+        parts, sizes = whole_rows.to_delayed().ravel(), whole_rows.chunks[0]
+    elif frames.is_frame(X):
+        parts, sizes = X.to_delayed(), [math.nan] * X.npartitions
+    else:
+        raise TypeError(
+            f"{argument} must be a Dask array or data frame, not {type(X).__name__}"
+        )
+    return [
+        Block(rows, size, f"block {number} of {argument}")
+        for number, (rows, size) in enumerate(zip(parts, sizes, strict=True))
+    ]
+
+
+def count_rows(table: Any) -> int:
+    return table.shape[0] if hasattr(table, "shape") else len(table)
+
+
+def take_rows(table: Any, start: int, stop: int) -> Any:
+    if is_sparse(table):  # not every format can be sliced
+        table = table.tocsr()
+    return table.iloc[start:stop] if frames.is_pandas(table) else table[start:stop]
+
+
+def concatenate(parts: Sequence[Any]) -> Any:
+    """Computed blocks as one table."""
+    if len(parts) == 1:
+        return parts[0]
+    if frames.is_frame(parts[0]):
+        from dask.dataframe.dispatch import concat
+
+        return concat(list(parts))  # type: ignore[no-untyped-call]
+    if is_sparse(parts[0]):
+        from scipy.sparse import vstack
+
+        return vstack(parts)
+    return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts)

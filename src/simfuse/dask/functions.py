@@ -1,0 +1,194 @@
+"""The graph of tasks for each function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from simfuse.dask import tasks
+from simfuse.dask.blocks import Block, da, dask, split
+from simfuse.measures.keywords import NanPolicy, read_missing, read_options
+from simfuse.measures.measure import Measure, resolve
+from simfuse.measures.parameters import whole_number
+from simfuse.neighbors.functions import read_limit
+from simfuse.results import result_dtype
+
+
+def pdist(
+    X: Any,
+    metric: str | Measure = "euclidean",
+    *,
+    dtype: DTypeLike | None = None,
+    workers: int = 1,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> Any:
+    """`simfuse.pdist` as a lazy Dask array. `workers` is the threads of each task.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> sf.dask.pdist(da.from_array(np.array([[0], [1], [4]]), chunks=2)).compute()
+    array([1., 4., 3.])
+    """
+    settings, blocks = read_settings(dtype, workers, nan_policy, params), split(X, "X")
+    measure = learn(resolve(metric, params), settings, X=blocks)
+    chunks = []
+    for number, block in enumerate(blocks):
+        # A chunk of the result is a band of rows against all that follow, so bands are thin.
+        later, top = blocks[number + 1 :], 0
+        width = sum(other.size for other in blocks[number:])
+        for band in block.bands(width):
+            size = band.size * width - band.size * (band.size + 1) // 2
+            below = []
+            if top + band.size < block.size:
+                top += int(band.size)
+                below = [block.part(top, int(block.size))]
+            triangle = submit(settings.distances, measure, [band])
+            rectangles = [
+                submit(settings.distances, measure, [band, other]) for other in below + later
+            ]
+            values = dask.delayed(tasks.condense)(band.length, triangle, rectangles)
+            chunks.append(da.from_delayed(values, (size,), settings.dtype))
+            width -= band.size
+    return join(chunks)
+
+
+def cdist(
+    XA: Any,
+    XB: Any,
+    metric: str | Measure = "euclidean",
+    *,
+    dtype: DTypeLike | None = None,
+    workers: int = 1,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> Any:
+    """`simfuse.cdist` as a lazy Dask array. Either table may be a plain one.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> sf.dask.cdist(da.from_array(np.array([[0], [1]]), chunks=1), [[4]]).compute()
+    array([[4.],
+           [3.]])
+    """
+    settings = read_settings(dtype, workers, nan_policy, params)
+    lefts, rights = split(XA, "XA"), split(XB, "XB")
+    measure = learn(resolve(metric, params), settings, XA=lefts, XB=rights)
+
+    def chunk(left: Block, right: Block) -> Any:
+        values = submit(settings.distances, measure, [left, right])
+        return da.from_delayed(values, (left.size, right.size), settings.dtype)
+
+    widest = max(right.size for right in rights)
+    bands = [band for left in lefts for band in left.bands(widest)]
+    return join([join([chunk(band, right) for right in rights], axis=1) for band in bands])
+
+
+def kneighbors(
+    X: Any,
+    k: int,
+    metric: str | Measure = "euclidean",
+    *,
+    queries: Any = None,
+    dtype: DTypeLike | None = None,
+    workers: int = 1,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> tuple[Any, Any]:
+    """`simfuse.kneighbors` as two lazy Dask arrays. Compute them together, with `dask.compute`.
+
+    Indices count the rows of `X` from 0, whatever a frame's index is.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> X = da.from_array(np.array([[0], [1], [4]]), chunks=2)
+    >>> sf.dask.kneighbors(X, 1)[1].compute().ravel()
+    array([1, 0, 1])
+    """
+    settings, k = read_settings(dtype, workers, nan_policy, params), whole_number(k, "k")
+    blocks = split(X, "X")
+    measure = learn(resolve(metric, params), settings, X=blocks)
+    sizes, distances, indices = [block.length for block in blocks], [], []
+    for asking in blocks if queries is None else split(queries, "queries"):
+        found = search(settings.nearest, measure, blocks, asking, k)
+        best = dask.delayed(tasks.merge_nearest)(found, sizes, k)
+        distances.append(da.from_delayed(best[0], (asking.size, k), settings.dtype))
+        indices.append(da.from_delayed(best[1], (asking.size, k), np.int64))
+    return join(distances), join(indices)
+
+
+def radius_neighbors(
+    X: Any,
+    radius: float | None = None,
+    metric: str | Measure = "euclidean",
+    *,
+    min_similarity: float | None = None,
+    queries: Any = None,
+    dtype: DTypeLike | None = None,
+    workers: int = 1,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> Any:
+    """`simfuse.radius_neighbors` as a Dask `Delayed`, which computes to a `csr_array`.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> X = da.from_array(np.array([[0], [1], [4]]), chunks=2)
+    >>> sf.dask.radius_neighbors(X, 3).compute().data
+    array([1., 1., 3., 3.])
+    """
+    settings = read_settings(dtype, workers, nan_policy, params, similarity=radius is None)
+    limit, blocks = read_limit(radius, min_similarity, settings.dtype), split(X, "X")
+    measure = learn(resolve(metric, params), settings, X=blocks)
+    join_graphs = dask.delayed(tasks.join_graphs)
+    bands = [
+        join_graphs(search(settings.within, measure, blocks, asking, limit), axis=1)
+        for asking in (blocks if queries is None else split(queries, "queries"))
+    ]
+    return join_graphs(bands, axis=0)
+
+
+def read_settings(
+    dtype: DTypeLike | None,
+    workers: int,
+    nan_policy: NanPolicy,
+    params: dict[str, Any],
+    similarity: bool = False,
+) -> tasks.Settings:
+    options, missing = read_options(workers, False), read_missing(nan_policy, params)
+    return tasks.Settings(result_dtype(dtype), options, missing, similarity)
+
+
+def learn(measure: Measure, settings: tasks.Settings, **tables: Sequence[Block]) -> Any:
+    """The measure for the tasks, delayed, with what it learns from all rows of `tables`."""
+    given = dask.delayed(measure, traverse=False)
+    if measure._learnt or not measure._formula.learns(settings.similarity):
+        return given
+    parts = [[block.rows for block in blocks] for blocks in tables.values()]
+    return dask.delayed(settings.learn)(given, parts, list(tables))
+
+
+def submit(task: Callable[..., Any], measure: Any, blocks: Sequence[Block], *rest: Any) -> Any:
+    tables, labels = [block.rows for block in blocks], [block.label for block in blocks]
+    return dask.delayed(task)(measure, tables, labels, *rest)
+
+
+def search(
+    task: Callable[..., Any], measure: Any, blocks: Sequence[Block], asking: Block, limit: float
+) -> list[Any]:
+    """What `asking` finds in each block. In its own block, a row leaves itself out."""
+    return [
+        submit(task, measure, [block] if asking is block else [block, asking], limit)
+        for block in blocks
+    ]
+
+
+def join(chunks: Sequence[Any], axis: int = 0) -> Any:
+    return da.concatenate(chunks, axis, allow_unknown_chunksizes=True)
