@@ -48,8 +48,9 @@ class Proposals:
             return None
         if not all(isinstance(rows.values, np.ndarray) for rows in (left, right)):
             return None
-        # Beyond these, the tree's powers of differences would leave the range.
-        largest = min(1e250 ** (1 / embedding.power), 1e30 if task.single else np.inf)
+        # Beyond these, the tree's powers of differences would leave the range, or squares
+        # that it tells apart would all be inf in float32.
+        largest = min(1e250 ** (1 / embedding.power), 1e18 if task.single else np.inf)
         points = embedding.points(right.values)
         query_points = points if left is right else embedding.points(left.values)
         if (np.abs(points) > largest).any() or (np.abs(query_points) > largest).any():
