@@ -147,9 +147,11 @@ class Sparse(Compressed):
             matrix = X.copy()  # the constructors check the indices of the other formats
             if hasattr(matrix, "check_format"):
                 matrix.check_format(full_check=True)
+            matrix = csr_array(matrix)
+            if X.format == "lil":  # nothing has checked its lists yet
+                matrix.check_format(full_check=True)
         except ValueError as error:
             raise ValueError(f"{argument} is not a valid sparse matrix: {error}") from None
-        matrix = csr_array(matrix)
         matrix.sum_duplicates()
         matrix = matrix.astype(np.float64, copy=False)
         matrix.eliminate_zeros()
