@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from simfuse.engine.memory import describe_size
+
 
 @contextlib.contextmanager
 def new_file(
@@ -48,9 +50,13 @@ def reserve(descriptor: int) -> None:
     """Takes the disk space now. Running out of it under a map would kill the process."""
     size = os.fstat(descriptor).st_size
     disk = os.fstatvfs(descriptor)
-    if size > disk.f_bavail * disk.f_frsize:
+    if disk.f_blocks and size > disk.f_bavail * disk.f_frsize:  # some mounts tell no size
         raise OSError(
-            errno.ENOSPC, f"it needs {size / 1e9:,.1f} GB, more than the disk has free"
+            errno.ENOSPC, f"it needs {describe_size(size)}, more than the disk has free"
         )
     if hasattr(os, "posix_fallocate"):
-        os.posix_fallocate(descriptor, 0, size)
+        try:
+            os.posix_fallocate(descriptor, 0, size)
+        except OSError as error:
+            if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):  # it cannot reserve
+                raise

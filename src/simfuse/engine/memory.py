@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ALWAYS_FITS = 1 << 26  # bytes
+CONTROL_GROUP = Path("/sys/fs/cgroup")
 WAYS_OUT = (
     "For a part of it, use kneighbors or radius_neighbors. For all of it, pass out= a path to "
     "write a file, take it in slices with pdist_chunks, or halve it with dtype=np.float32."
@@ -22,17 +23,27 @@ def available_bytes() -> int:
     """Memory and swap that are free, within the control group's limit."""
     available = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with contextlib.suppress(OSError, KeyError):
-        lines = map(str.split, Path("/proc/meminfo").read_text().splitlines())
-        kilobytes = {name: int(value) for name, value, *_ in lines}
+        kilobytes = read_counts(Path("/proc/meminfo"))
         available = 1024 * (kilobytes["MemAvailable:"] + kilobytes["SwapFree:"])
-    with contextlib.suppress(OSError, ValueError):  # no control group, or "max"
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with contextlib.suppress(OSError, KeyError, ValueError):  # no control group, or "max"
+        limit = int((CONTROL_GROUP / "memory.max").read_text())
+        available = min(available, limit)
+        available = min(available, limit - read_counts(CONTROL_GROUP / "memory.stat")["anon"])
     return available
+
+
+def read_counts(path: Path) -> dict[str, int]:
+    lines = map(str.split, path.read_text().splitlines())
+    return {name: int(value) for name, value, *_ in lines}
+
+
+def describe_size(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
 def too_large(size: int, advice: str) -> MemoryError:
     return MemoryError(
-        f"The result needs {size / 1e9:,.1f} GB, more than is available. {advice}"
+        f"The result needs {describe_size(size)}, more than is available. {advice}"
     )
 
 
