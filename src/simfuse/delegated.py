@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from simfuse import results
+from simfuse.engine.progress import progress_bar
 from simfuse.inputs import frames
 from simfuse.inputs.cells import is_missing
 from simfuse.inputs.domains import COMPLETE
@@ -59,7 +61,12 @@ def read_objects(request: Request) -> list[Rows]:
 
 
 def call_scipy(
-    request: Request, metric: Any, params: dict[str, Any], out: Any, dtype: DTypeLike | None
+    request: Request,
+    metric: Any,
+    params: dict[str, Any],
+    out: Any,
+    dtype: DTypeLike | None,
+    progress: bool,
 ) -> NDArray[Any]:
     from scipy.spatial import distance
 
@@ -82,21 +89,36 @@ def call_scipy(
                 rows._replace(values=np.where(missing, np.nan, 0)), 'nan_policy="raise"'
             )
     wanted = np.dtype(np.longdouble) if by_name else results.result_dtype(dtype, out)
-    if out is not None:
-        shape = results.result_shape(tables)
-        results.check_out(
-            out, shape, wanted, [rows.values for rows in tables] + list(request.inputs)
-        )
-
     compute = distance.pdist if len(tables) == 1 else distance.cdist
-    values = compute(*(rows.values for rows in tables), metric, **params)
-    if by_name:
-        gaps = [
-            np.where(np.isnan(rows.values).any(axis=1), np.nan, 0)[:, None] for rows in tables
-        ]
-        if any(gap.any() for gap in gaps):
-            values += compute(*gaps, "cityblock")
-    if out is None:
-        return values.astype(wanted, copy=False)
-    out[...] = values
-    return out
+    arrays = [rows.values for rows in tables]
+
+    def fill(result: NDArray[Any]) -> None:
+        direct = result.view(np.ndarray) if result.itemsize > 4 else None
+        with progress_bar(result.size, progress) as advance:
+            counts_calls = progress and callable(metric)
+            values = compute(
+                *arrays,
+                counting(metric, advance) if counts_calls else metric,
+                out=direct,
+                **params,
+            )
+            advance(0 if counts_calls else result.size)
+        if by_name:
+            gaps = [
+                np.where(np.isnan(array).any(axis=1), np.nan, 0)[:, None] for array in arrays
+            ]
+            if any(gap.any() for gap in gaps):
+                values += compute(*gaps, "cityblock")
+        if direct is None:
+            result[...] = values
+
+    return results.deliver(fill, out, tables, wanted, request.inputs)
+
+
+def counting(metric: Callable[..., Any], advance: Callable[[int], None]) -> Callable[..., Any]:
+    @functools.wraps(metric)  # SciPy goes by its name
+    def counted(*rows: Any, **params: Any) -> Any:
+        advance(1)
+        return metric(*rows, **params)
+
+    return counted

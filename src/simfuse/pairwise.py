@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,7 +11,6 @@ from numpy.typing import DTypeLike, NDArray
 from simfuse import delegated, results
 from simfuse.condensed import pair_index
 from simfuse.engine import sinks
-from simfuse.engine.schedule import Options
 from simfuse.measures import binding
 from simfuse.measures.formula import Request
 from simfuse.measures.keywords import NanPolicy, read_missing, read_options
@@ -218,34 +216,22 @@ def all_pairs(
         delegated.is_python_metric(metric)
         or (dtype is None and delegated.wants_long_double(request, metric, params, out))
     ):
-        return delegated.call_scipy(request, metric, params, out, dtype)
+        return delegated.call_scipy(request, metric, params, out, dtype, progress)
     measure, wanted = resolve(metric, params), results.result_dtype(dtype, out)
     tables = binding.read(measure, request)
-    if out is not None and isinstance(out, str | os.PathLike):
-        from simfuse.files import new_file
-
-        with new_file(out, results.result_shape(tables), wanted) as mapped:
-            return fill(mapped, measure, request, tables, options)
-    result = results.destination(out, tables, wanted, request.inputs)
-    return fill(result, measure, request, tables, options, is_new=out is None)
-
-
-def fill(
-    result: NDArray[Any],
-    measure: Measure,
-    request: Request,
-    tables: tuple[Any, ...],
-    options: Options,
-    is_new: bool = False,
-) -> NDArray[Any]:
-    single = result.itemsize == 4
-    scratch = result if is_new and not single else None
-    program = binding.program_for(measure, request, tables, single, options, scratch)
     left, right = tables[0], tables[1] if len(tables) == 2 else None
-    place = sinks.store(program, left, right, result, options, measure._formula.warns_of_nan)
-    if place is not None:
-        warn_of_nan(place, tables, request.arguments)
-    return result
+
+    def fill(result: NDArray[Any]) -> None:
+        single = result.itemsize == 4
+        scratch = result if out is None and not single else None
+        program = binding.program_for(measure, request, tables, single, options, scratch)
+        place = sinks.store(
+            program, left, right, result, options, measure._formula.warns_of_nan
+        )
+        if place is not None:
+            warn_of_nan(place, tables, request.arguments)
+
+    return results.deliver(fill, out, tables, wanted, request.inputs)
 
 
 def warn_of_nan(place: int, tables: Sequence[Any], arguments: Sequence[str]) -> None:

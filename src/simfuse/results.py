@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,10 +79,24 @@ def arrays_of(tables: Sequence[Any]) -> Iterator[Any]:
         yield from arrays_of(table.parts) if hasattr(table, "parts") else [table.values]
 
 
-def destination(
-    out: Any, tables: Sequence[Any], dtype: np.dtype[Any], inputs: Sequence[Any]
+def deliver(
+    fill: Callable[[NDArray[Any]], object],
+    out: Any,
+    tables: Sequence[Any],
+    dtype: np.dtype[Any],
+    inputs: Sequence[Any],
 ) -> NDArray[Any]:
+    """Has `fill` write the result to a new array, to a new file or to the array `out`."""
     shape = result_shape(tables)
     if out is None:
-        return allocate(shape, dtype)
-    return check_out(out, shape, dtype, [*inputs, *arrays_of(tables)])
+        result = allocate(shape, dtype)
+    elif isinstance(out, str | os.PathLike):
+        from simfuse.files import new_file
+
+        with new_file(out, shape, dtype) as mapped:
+            fill(mapped)
+        return mapped
+    else:
+        result = check_out(out, shape, dtype, [*inputs, *arrays_of(tables)])
+    fill(result)
+    return result

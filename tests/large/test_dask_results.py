@@ -163,7 +163,7 @@ def test_scales_are_learnt_once_and_tasks_use_one_thread(monkeypatch):
     monkeypatch.setattr(
         binding,
         "program_for",
-        lambda *given: threads.add(given[-1].workers) or program_for(*given),
+        lambda *given: threads.add(given[4].workers) or program_for(*given),
     )
     sf.dask.pdist(spread(X), "seuclidean").compute()
     assert (learnt, threads) == ([1], {1})

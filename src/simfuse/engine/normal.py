@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine.expression import Expr, Floats
+from simfuse.engine.expression import Apply, Expr, Floats
+from simfuse.engine.isa import Op
 
 PIVOT, DEGREE = 5.0, 23
 FARTHEST = 1e50
@@ -54,8 +55,9 @@ def cdf(z: Expr) -> Expr:
 
 def log_minus_log_cdf(z: Expr) -> Expr:
     """log(-log Phi(z)), even where Phi(z) rounds to 0 or 1."""
-    logarithm = log_tail(z)
-    # -log(1 - q) = q (1 + q / 2 + ...), so the floor on q only has to keep q above 0.
-    q = fn.exp(fn.at_least(logarithm, -40))
-    above = z > 0
-    return fn.log(fn.where(above, fn.log1p(-q) / -q, -logarithm)) + above * logarithm
+    (factor, exponent), above = scaled_tail(z), z > 0
+    # Above 0, -log Phi = tail * log(u) / (u - 1) with u = 1 - tail, whose rounding cancels.
+    u = fn.at_most(1 - factor * fn.exp(fn.at_least(exponent, -40)), 1 - 2.0**-53)
+    logarithm = fn.log(fn.where(above, u, factor))
+    scaled = fn.where(above, factor * logarithm / (u - 1), -(logarithm + exponent))
+    return Apply(Op.MULTIPLY_ADD, above, exponent, fn.log(scaled))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,13 +16,17 @@ from simfuse.engine import normal, sinks
 from simfuse.engine.expression import Expr, Floats
 from simfuse.engine.progress import progress_bar
 from simfuse.engine.schedule import Options
+from simfuse.engine.threads import count_workers, run_tasks
 from simfuse.inputs.rows import as_numbers
-from simfuse.lla.merging import FOLDING_LIMIT, Method, Reducible, Rising
+from simfuse.lla.merging import FOLDING_LIMIT, Agglomeration, Method, Reducible, Rising
 from simfuse.measures.keywords import read_options
 from simfuse.measures.parameters import number
 from simfuse.messages import unknown
 
 LINKS_PER_STEP = 1 << 21
+# A round must merge one cluster in this many, which keeps all rounds within O(n^2).
+LEAST_YIELD = 12
+FEWEST_FOR_A_ROUND = 500  # below that the links are in cache, and the chain is quicker
 
 
 def bounded(z: Expr) -> Expr:
@@ -137,7 +141,7 @@ def linkage(
     checks : bool
         Refuse input with positive values and no negative one, which is probably distances.
     workers, progress
-        As in `simfuse.pdist`. Threads share the first pass over `z` only.
+        As in `simfuse.pdist`. Threads help only the first four methods much.
 
     Returns
     -------
@@ -193,6 +197,29 @@ def read_scores(z: Any, checks: bool) -> tuple[NDArray[Any], int]:
     return scores, n
 
 
+def merge_all(state: Agglomeration, options: Options) -> Iterator[int]:
+    """Yields the number of clusters left, every few milliseconds."""
+
+    def share_out(perform: Callable[[int, int], None]) -> None:
+        count, rows = state.count, min(state.count // 16, LINKS_PER_STEP // state.count) + 1
+        threads = count_workers(options.workers) if count > 1000 else 1
+        starts = range(0, count, rows)
+        run_tasks(
+            starts, lambda: lambda start: perform(start, min(start + rows, count)), threads
+        )
+
+    while isinstance(state, Reducible) and state.count > FEWEST_FOR_A_ROUND:
+        share_out(state.choose)
+        if not state.pair_up(state.count // LEAST_YIELD):
+            break
+        share_out(state.update_links)
+        state.end_round()
+        yield state.count
+    while state.count > 1:
+        state.advance(LINKS_PER_STEP)
+        yield state.count
+
+
 def agglomerate(
     z: NDArray[Any], links: Floats, n: int, settings: Settings, options: Options
 ) -> Floats:
@@ -202,10 +229,9 @@ def agglomerate(
     search = Reducible if criterion.is_reducible else Rising
     state, remaining = search(links, n, criterion.method, settings.epsilon), len(z)
     with progress_bar(len(z), options.progress, "merging") as advance:
-        while remaining:
-            left = math.comb(state.advance(LINKS_PER_STEP), 2)
-            advance(remaining - left)
-            remaining = left
+        for left in merge_all(state, options):
+            advance(remaining - math.comb(left, 2))
+            remaining = math.comb(left, 2)
 
     order = np.argsort(-state.keys, kind="stable") if criterion.is_reducible else slice(None)
     Z = np.empty((n - 1, 4))

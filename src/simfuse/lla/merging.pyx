@@ -40,7 +40,8 @@ cdef class Agglomeration:
     cdef Links links
     cdef Method method
     cdef double epsilon
-    cdef Py_ssize_t n, count, merges
+    cdef Py_ssize_t n, merges
+    cdef readonly Py_ssize_t count
     cdef Py_ssize_t[::1] active  # the `count` clusters, in order
     cdef Py_ssize_t[::1] offsets, sizes
     cdef double[::1] penalties  # epsilon log size
@@ -69,12 +70,11 @@ cdef class Agglomeration:
         self.shares = np.empty((n - 1, 2))
 
     def advance(self, Py_ssize_t work):
-        """Goes on until it has read about `work` links. Returns the clusters left."""
+        """Goes on until it has read about `work` links."""
         with nogil:
             while self.count > 1 and work > 0:
                 self.step()
                 work -= self.count
-        return self.count
 
     cdef void step(self) noexcept nogil:
         pass

@@ -2,25 +2,18 @@
 # that choose each other can then merge at any time, and the merges be sorted afterwards.
 
 cdef enum:
-    # A round must merge one cluster in this many, which keeps all rounds within O(n^2).
-    LEAST_YIELD = 16
     BAND = 32  # clusters whose links to the new ones are updated together
-
-cdef enum Stage:
-    CHOOSING
-    MERGING
-    CHAINING
 
 
 cdef class Reducible(Agglomeration):
-    """Merges in rounds while that pays, and then along a chain of best links.
+    """Merges in rounds, and then with `advance` along a chain of best links.
 
-    A round merges all the mutual pairs at once, and so reads the links in the order of
-    memory. The chain reads a column for each merge, but needs no luck with the data.
+    A round merges all the mutual pairs at once: `choose`, `pair_up`, `update_links` and
+    `end_round`. It reads the links in the order of memory, and threads can share its rows.
+    The chain reads a column for each merge, but needs no luck with the data.
     """
 
-    cdef Stage stage
-    cdef Py_ssize_t cursor, round_start, length
+    cdef Py_ssize_t round_start, length
     cdef Py_ssize_t[::1] chain, merge_of
     cdef double[::1] formed_at
     unknown_key = -INFINITY
@@ -30,60 +23,70 @@ cdef class Reducible(Agglomeration):
         self.chain, self.merge_of = np.full((2, self.n + 1), -1, np.intp)
         self.formed_at = np.full(self.n, INFINITY)
 
-    cdef void step(self) noexcept nogil:
-        if self.stage == CHAINING:
-            self.extend_chain()
-            return
-        if self.stage == CHOOSING:
-            self.choose(self.cursor)
-            self.cursor += 1
-        else:
-            self.update_links(self.cursor, min(self.cursor + BAND, self.count))
-            self.cursor += BAND
-        if self.cursor >= self.count:
-            self.cursor = 0
-            self.stage = self.pair_up() if self.stage == CHOOSING else self.end_round()
-
     cdef void record(self, Py_ssize_t kept, Py_ssize_t gone, double key) noexcept nogil:
         # Not even rounding may sort a merge ahead of those that it builds on.
         key = min(key, min(self.formed_at[kept], self.formed_at[gone]))
         self.formed_at[kept], self.merge_of[kept] = key, self.merges
         Agglomeration.record(self, kept, gone, key)
 
-    cdef void choose(self, Py_ssize_t place) noexcept nogil:
-        """Offers the links of one row to both their ends."""
+    def choose(self, Py_ssize_t start, Py_ssize_t stop):
+        """Offers the links of these clusters to the later ones, to both their ends."""
+        cdef double[::1] keys = np.full(self.n, -INFINITY)
+        cdef Py_ssize_t[::1] partners = np.full(self.n, self.n, np.intp)
+        cdef Py_ssize_t at, a
+        with nogil:
+            for at in range(start, stop):
+                self.offer_row(at, &keys[0], &partners[0])
+        # Under the interpreter's lock. The lowest partner wins a tie, whichever comes first.
+        for at in range(start, self.count):
+            a = self.active[at]
+            if keys[a] > self.best_keys[a] or (
+                keys[a] == self.best_keys[a] and partners[a] < self.partners[a]
+            ):
+                self.remember(a, partners[a], keys[a])
+
+    cdef void offer_row(
+        self, Py_ssize_t place, double* keys, Py_ssize_t* partners
+    ) noexcept nogil:
         cdef const Py_ssize_t* active = &self.active[0]
         cdef const double* penalties = &self.penalties[0]
-        cdef double* keys = &self.best_keys[0]
-        cdef Py_ssize_t at, other, a = active[place]
+        cdef Py_ssize_t at, other, a = active[place], count = self.count
         cdef const double* row = self.links.cells + self.offsets[a]
         cdef double key, top = keys[a], penalty = penalties[a]
-        for at in range(place + 1, self.count):
+        for at in range(place + 1, count):
             other = active[at]
+            prefetch(row + other + 16 * AHEAD)
             key = row[other] - (penalty + penalties[other])
             if key > top:
-                top = key
-                self.remember(a, other, key)
+                top, partners[a] = key, other
             if key > keys[other]:
-                self.remember(other, a, key)
+                keys[other], partners[other] = key, a
+        keys[a] = top
 
     cdef inline bint leads_a_pair(self, Py_ssize_t a) noexcept nogil:
         return self.partners[a] > a and self.partners[self.partners[a]] == a
 
-    cdef Stage pair_up(self) noexcept nogil:
+    def pair_up(self, Py_ssize_t fewest):
+        """Notes the mutual pairs as merged, if there are enough for a round."""
         cdef Py_ssize_t at, a, mutual = 0
         for at in range(self.count):
             mutual += self.leads_a_pair(self.active[at])
-        if mutual * LEAST_YIELD < self.count:
-            return CHAINING
+        if mutual < fewest:
+            return False
         self.round_start = self.merges
         for at in range(self.count):
             a = self.active[at]
             if self.leads_a_pair(a):
                 self.record(a, self.partners[a], self.best_keys[a])
-        return MERGING
+        return True
 
-    cdef void update_links(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    def update_links(self, Py_ssize_t start, Py_ssize_t stop):
+        with nogil:
+            while start < stop:
+                self.update_band(start, min(start + BAND, stop))
+                start += BAND
+
+    cdef void update_band(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         """Between some clusters and this round's new ones; for a new one, the later ones."""
         cdef Links links = self.links
         cdef Method method = self.method
@@ -118,14 +121,13 @@ cdef class Reducible(Agglomeration):
                     links, method, old[at], pairs + 2 * m, shares + 2 * m
                 )
 
-    cdef Stage end_round(self) noexcept nogil:
+    def end_round(self):
         cdef Py_ssize_t at, a, count = 0
         for at in range(self.count):
             a = self.active[at]
             self.active[count], self.best_keys[a], self.partners[a] = a, -INFINITY, a
             count += self.sizes[a] > 0
         self.count = count
-        return CHOOSING
 
     cdef void search(self, Py_ssize_t a) noexcept nogil:
         cdef const Py_ssize_t* active = &self.active[0]
@@ -142,7 +144,7 @@ cdef class Reducible(Agglomeration):
                     top, best = key, other
         self.remember(a, best, top)
 
-    cdef void extend_chain(self) noexcept nogil:
+    cdef void step(self) noexcept nogil:
         if self.length == 0:
             self.chain[0], self.length = self.active[0], 1
         cdef Py_ssize_t a = self.chain[self.length - 1], before
@@ -152,7 +154,8 @@ cdef class Reducible(Agglomeration):
         # The one before wins a tie, so that keys rise strictly along the chain.
         if self.length > 1:
             before = self.chain[self.length - 2]
-            key = link_of(self.links, a, before)[0] - (self.penalties[a] + self.penalties[before])
+            key = link_of(self.links, a, before)[0]
+            key -= self.penalties[a] + self.penalties[before]
             if not key < self.best_keys[a]:
                 self.length -= 2
                 self.merge(a, before, key)

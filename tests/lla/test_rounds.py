@@ -1,0 +1,41 @@
+"""Rounds of mutual pairs, which only large inputs reach unless their threshold is lowered."""
+
+import numpy as np
+import pytest
+from scipy.cluster import hierarchy as scipy_hierarchy
+from scipy.special import ndtr
+
+from simfuse import lla
+from simfuse.lla import hierarchy
+
+
+def scores(n, columns=4):
+    return lla.similarity(np.random.default_rng(n).normal(size=(n, columns)))
+
+
+@pytest.mark.parametrize("n", [3, 40, 501, 1300])
+@pytest.mark.parametrize(
+    ("method", "theirs"), [("average", "average"), ("complete", "complete"), ("lla", "single")]
+)
+def test_rounds_give_scipy_s_tree(monkeypatch, n, method, theirs):
+    monkeypatch.setattr(hierarchy, "FEWEST_FOR_A_ROUND", 12 if n < 100 else 500)
+    z = scores(n)
+    expected = scipy_hierarchy.linkage(ndtr(-z) if method == "average" else z.max() - z, theirs)
+    found = lla.linkage(z, method, epsilon=0)
+    np.testing.assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+
+
+@pytest.mark.parametrize("epsilon", [0.5, 1])
+def test_rounds_give_the_chain_s_tree_under_a_penalty(monkeypatch, epsilon):
+    z = scores(1200)
+    found = lla.linkage(z, epsilon=epsilon)
+    monkeypatch.setattr(hierarchy, "FEWEST_FOR_A_ROUND", 10**9)
+    np.testing.assert_array_equal(found, lla.linkage(z, epsilon=epsilon))
+
+
+@pytest.mark.parametrize("method", ["lla", "average", "complete"])
+def test_ties_do_not_depend_on_the_threads(method):
+    z = lla.similarity(np.random.default_rng(0).integers(0, 4, (1500, 6)), "nominal")
+    found = lla.linkage(z, method, workers=3)
+    assert scipy_hierarchy.is_valid_linkage(found)
+    np.testing.assert_array_equal(found, lla.linkage(z, method, workers=1))
