@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from bench.declarations import Call, Workload, baseline, ours
+import simfuse as sf
+from bench.declarations import OURS, Call, Workload, baseline, ours
 from bench.targets import AtLeast, AtMost
 
 # R starts and reads the table beforehand, then runs daisy once for each line that it is sent.
@@ -104,11 +105,11 @@ def with_gaps(table):
 
 
 def codes(rng):
-    """A million distinct values against a few rows, so that the pairs outweigh the reading."""
+    """A million distinct values against enough rows that the pairs outweigh the reading."""
     import pandas as pd
 
     many = rng.permutation(1_000_000)
-    return pd.DataFrame({"code": many[:100]}), pd.DataFrame({"code": many})
+    return (pd.DataFrame({"code": many, "x": rng.random(len(many))}),)
 
 
 def workloads(rng):
@@ -130,13 +131,21 @@ def workloads(rng):
         [complete],
         [AtMost(2, complete.name)],
     )
-    nominal = {"metric": "gower", "types": "nominal"}
-    three = replace(baseline("three values", "cdist", **nominal), prepare=lambda t: t % 3)
+    search = Call(OURS, nearest_of_first_rows)
+    three = Call("three values", nearest_of_first_rows, prepare=three_codes, baseline=True)
     yield Workload(
-        "cdist gower 100 by 1000000, a million values",
+        "kneighbors gower 10000 by 1000000, a million values",
         "tables",
         codes,
-        ours("cdist", **nominal),
+        search,
         [three],
         [AtMost(1.5, three.name)],
     )
+
+
+def three_codes(table):
+    return table.assign(code=table["code"] % 3)
+
+
+def nearest_of_first_rows(table):
+    return sf.kneighbors(table, 1, "gower", queries=table[:10_000], types={"code": "nominal"})

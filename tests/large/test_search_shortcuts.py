@@ -146,3 +146,36 @@ def test_bound_on_many_rows(rng, reaches, each_popcount):
 def test_weights_void_the_bound(rng, reaches):
     check_similarities(fingerprints(rng, 150), "jaccard", w=np.arange(21.0) ** 3)
     assert not reaches
+
+
+def families_of_fingerprints(rng, n, n_bits):
+    """Near copies of a few rows, sparse and dense, which differ in any of their words."""
+    founders = rng.random((12, n_bits)) < np.linspace(0, 1, 12)[:, None]
+    flips = rng.random((n, n_bits)) < rng.uniform(0, 0.1, (n, 1))
+    flips[::3, 128:] = False
+    return founders[rng.integers(0, 12, n)] ^ flips
+
+
+@pytest.mark.parametrize("name", [*filter(is_binary, CATALOG), "hamming"])
+def test_screen_on_the_first_words(name, rng, reaches, monkeypatch):
+    programs, screened = [], popcount.screened
+
+    def spy(task, *given):
+        programs.append((task.program, screened(task, *given)))
+        return programs[-1][1]
+
+    monkeypatch.setattr(popcount, "FEWEST_SCREENED_PAIRS", 1)
+    monkeypatch.setattr(popcount, "RESCORING_COST", 0)
+    monkeypatch.setattr(popcount, "screened", spy)
+    rows = families_of_fingerprints(rng, 1100, 300)
+    X, queries = rows[:950], rows[950:]
+    matrix = full(X, name)
+    for radius in values_at(matrix, 0.01, 0.05):
+        assert_graph(sf.radius_neighbors(X, radius, name), matrix, matrix <= radius)
+    matrix = full(X, name, queries)
+    (radius,) = values_at(matrix, 0.03)
+    packed = [sf.Bits(np.packbits(part, axis=1), 300) for part in (X, queries)]
+    graph = sf.radius_neighbors(packed[0], radius, name, queries=packed[1])
+    assert_graph(graph, matrix, matrix <= radius)
+    if name in ("jaccard", "dice"):
+        assert [plain is not screen for plain, screen in programs] == [True] * 3

@@ -64,8 +64,9 @@ def compile_pairs(expression: Expr, single: bool) -> Program:
             # Searches root only the pairs that they keep, and a store hides the root's latency.
             square = compiler.per_pair(compiler.lower(root.arguments[0]))
             compiler.add(Step(Kind.EMIT_ROOT, arguments=[square]))
-    compiler.emit(compiler.per_pair(compiler.lower(expression)))
-    return compiler.finish(0)
+    result = compiler.per_pair(compiler.lower(expression))
+    compiler.emit(result)
+    return compiler.finish(result)
 
 
 def compile_attributes(term: Expr, count: int, spreads_gaps: bool) -> Program:
@@ -76,9 +77,11 @@ def compile_attributes(term: Expr, count: int, spreads_gaps: bool) -> Program:
     return compiler.finish(0)
 
 
-def compile_careful(careful: Callable[[], Expr], single: bool) -> Program:
-    compiler = Compiler(single)
-    return compiler.finish(compiler.per_pair(compiler.lower(careful())))
+def compile_careful(careful: Callable[[], Expr | Program], single: bool) -> Program:
+    value, compiler = careful(), Compiler(single)
+    if isinstance(value, Program):
+        return value
+    return compiler.finish(compiler.per_pair(compiler.lower(value)))
 
 
 def compile_cells(term: Expr) -> Program:

@@ -49,6 +49,7 @@ cpdef enum Kind:
     EMIT_ROOT
 
 cdef enum SinkKind:
+    NO_SINK  # the program runs inside another
     STORE
     MOMENTS
     NEAREST

@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, strchr, strlen
 
-from simfuse.engine cimport contract as c
+cimport simfuse.engine.contract as c
 
 import numpy as np
 

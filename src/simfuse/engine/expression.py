@@ -199,12 +199,13 @@ class Repair(Expr):
     """`value`, but `careful()` for the pairs where `suspect` is 1.
 
     Without `suspect`, that is every pair of a tile in which some step has overflowed or
-    underflowed. `careful` is built and compiled only if a pair needs it.
+    underflowed. `careful` gives an expression or a whole program, and is called only
+    if a pair needs it.
     """
 
     __slots__ = ("careful", "suspect", "value")
 
-    def __init__(self, value: Expr, suspect: Expr | None, careful: Callable[[], Expr]) -> None:
+    def __init__(self, value: Expr, suspect: Expr | None, careful: Callable[[], Any]) -> None:
         self.value, self.suspect, self.careful = value, suspect, careful
         self.shape, self.varies = Shape.BY_PAIR, False
 

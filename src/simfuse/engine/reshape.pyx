@@ -11,6 +11,10 @@ ctypedef fused Item:
 
 cdef enum:
     BLOCK = 32  # the side of a square whose rows and columns both stay in cache
+    AHEAD = 12  # columns fetched early
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) nogil
 
 
 cdef inline Py_ssize_t row_start(Py_ssize_t n, Py_ssize_t i) noexcept nogil:
@@ -20,7 +24,8 @@ cdef inline Py_ssize_t row_start(Py_ssize_t n, Py_ssize_t i) noexcept nogil:
 
 def expand(const Item[::1] condensed, Item[:, ::1] square, Py_ssize_t top, Py_ssize_t bottom):
     """Fills rows [top, bottom) of `square`, except for the diagonal."""
-    cdef Py_ssize_t n = square.shape[0], i, j, band = top, end, start, stop
+    cdef Py_ssize_t n = square.shape[0], i, j, band = top, end, start
+    cdef const Item* ahead
     with nogil:
         while band < bottom:
             end = min(band + BLOCK, bottom)
@@ -29,13 +34,14 @@ def expand(const Item[::1] condensed, Item[:, ::1] square, Py_ssize_t top, Py_ss
                     &square[i, i + 1], &condensed[row_start(n, i) + i + 1],
                     (n - i - 1) * sizeof(Item),
                 )
-            start = 0
-            while start < end:
-                stop = start + BLOCK
-                for i in range(band, end):
-                    for j in range(start, min(stop, i)):
-                        square[i, j] = condensed[row_start(n, j) + i]
-                start = stop
+            # Below the diagonal, a column of the band is a run of the condensed form.
+            for j in range(end):
+                ahead = &condensed[0] + row_start(n, min(j + AHEAD, band)) + band
+                for i in range(BLOCK * sizeof(Item) // 64 + 1):
+                    prefetch(<const char*>ahead + 64 * i)
+                start = row_start(n, j)
+                for i in range(max(band, j + 1), end):
+                    square[i, j] = condensed[start + i]
             band = end
 
 

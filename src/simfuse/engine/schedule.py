@@ -69,8 +69,8 @@ def cut(
         while start < end:
             tiles = next_size() // height // job.tile_columns + 1
             stop = min(start + tiles * job.tile_columns, end)
-            yield Block(top, top + height, start, stop)
-            remaining -= shrink * height * (stop - start)
+            yield (block := Block(top, top + height, start, stop))
+            remaining -= shrink * pairs_in(job, block)
             start = stop
         top += height
 

@@ -101,8 +101,7 @@ class Columns:
                 and self.scope.storage in ("bool", "bits")
                 and self.is_difference(term)
             ):
-                both, left, right = count_ones(self.scope)
-                return Apply(Op.MULTIPLY_ADD, both, -2, left + right)
+                return differing_bits(as_bits(self.scope))
 
         def over_cells(term: Expr, weights: Floats | None) -> Expr:
             found = None
@@ -149,14 +148,22 @@ def shared_bits(left: Operand, right: Operand) -> Expr:
     return Fold(Apply(Op.SHARED_BITS, left.cells()[0], right.cells()[1]), left.depth)
 
 
+def differing_bits(bits: Operand) -> Expr:
+    return Fold(Apply(Op.DIFFERING_BITS, *bits.cells()), bits.depth)
+
+
 def count_ones(scope: Scope) -> tuple[Expr, Expr, Expr]:
     """How many cells are not 0 in both rows, in the first and in the second."""
     if scope.storage == "sparse":
         truth = Columns(scope, preparation=Preparation.BITS)
         return truth.sum(truth.x * truth.y, None), *truth.statistics()
-    if scope.storage == "bits":
-        words = -(-scope.count // 64)
-        bits = scope.whole_operand(Bits._words, words, preparation=Preparation.WORDS)
-    else:
-        bits = scope.operand(preparation=Preparation.BITS)
+    bits = as_bits(scope)
     return shared_bits(bits, bits), *bits.statistics()
+
+
+def as_bits(scope: Scope) -> Operand:
+    if scope.storage != "bits":
+        return scope.operand(preparation=Preparation.BITS)
+    return scope.whole_operand(
+        Bits._words, -(-scope.count // 64), preparation=Preparation.WORDS
+    )

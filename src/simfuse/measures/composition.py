@@ -17,7 +17,7 @@ from simfuse.inputs.rows import by_column
 from simfuse.inputs.statistics import dispersions, power_of_two_near, standard_deviations
 from simfuse.measures.aggregates import MAX, MEAN, MIN, SUM, Aggregation, norm
 from simfuse.measures.columns import Columns, input_columns
-from simfuse.measures.comparisons import ABSDIFF, SQDIFF, Comparison, power
+from simfuse.measures.comparisons import ABSDIFF, MISMATCH, SQDIFF, Comparison, power
 from simfuse.measures.formula import (
     Breakdown,
     Embedding,
@@ -43,6 +43,11 @@ class Composition(Formula):
     def __post_init__(self) -> None:
         for flag in ("tests_equality", "takes_labels"):
             object.__setattr__(self, flag, self.compare.tests_equality)
+        counts_mismatches = self.compare == MISMATCH and self.aggregate in (SUM, MEAN)
+        for flag in ("grows_with_overlap", "is_count_ratio"):
+            object.__setattr__(
+                self, flag, counts_mismatches and self.w is None and not self.transforms
+            )
         object.__setattr__(self, "embedding", self.as_norm())
 
     def as_norm(self) -> Embedding | None:

@@ -100,6 +100,7 @@ class Named(Formula):
             self.arguments["min_overlap"] = min_overlap
         self.embedding = None if entry.omits else self.inner.embedding
         self.grows_with_overlap = self.inner.grows_with_overlap and not transforms
+        self.is_count_ratio = self.inner.is_count_ratio
         self.casts, self.reads_matrix = entry.casts, self.inner.reads_matrix
         self.tests_equality, self.warns_of_nan = (
             self.inner.tests_equality,

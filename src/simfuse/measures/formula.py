@@ -91,6 +91,7 @@ class Formula:
     is_bounded = True  # False overrides the bound of its catalog entry
     warns_of_nan = False
     grows_with_overlap = False  # of two binary rows with given numbers of ones
+    is_count_ratio = False  # of two linear forms in their counts a, b, c and d
     embedding: Embedding | None = None
 
     def simplify(self, tables: tuple[Any, ...]) -> tuple[Any, ...]:

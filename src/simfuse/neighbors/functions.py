@@ -144,7 +144,7 @@ def find_within(
     if proposals is not None and proposals.suits_radius(limit):
         pairs = proposals.within(limit, options)
     elif popcount.suits(measure, request, task):
-        pairs = popcount.within(task, limit, options)
+        pairs = popcount.within(measure, task, limit, options)
     else:
         pairs = search.within(task, limit, options)
     return as_graph(pairs, task, dtype, request.negated)

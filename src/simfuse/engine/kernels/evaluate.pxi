@@ -92,7 +92,7 @@ cdef int run_steps(
             status = work.call(work.owner, number, attribute)
         elif step.kind == EMIT:
             status = deliver(work, step, attribute)
-        elif work.job.sink.kind != MOMENTS and not left_range(work):
+        elif work.job.sink.kind not in (MOMENTS, NO_SINK) and not left_range(work):
             # The sink takes the root itself, so the steps that would are left out.
             return deliver(work, step, attribute)
         number += 1

@@ -28,6 +28,10 @@ cdef inline bint has_fold(int op, int aggregate, bint omit) noexcept nogil:
     return op <= (SQDIFF if omit else MISMATCH)
 
 
+cdef inline bint counts_bits(int op) noexcept nogil:
+    return op == SHARED_BITS or op == DIFFERING_BITS
+
+
 cdef inline Py_ssize_t vectors_for(int op) noexcept nogil:
     return 2 if op >= RELATIVE_DIFF else VECTORS  # fewer waste fewer divisions at an edge
 
@@ -46,8 +50,8 @@ cdef inline vec accumulate(
         return vmax(vmin(level, weight * term), total)
     elif v.aggregate == MIN_MAX:
         return vmin(vmax(level, weight * term), total)
-    elif v.op == SHARED_BITS:
-        return add_shared_bits(v.native_popcount, total, x, y)
+    elif counts_bits(v.op):
+        return add_bits(v.native_popcount, v.op == DIFFERING_BITS, total, x, y)
     elif v.op == MISMATCH:
         return add_where(unequal(x, y), total, weight)
     elif v.op == PRESENT:
@@ -71,7 +75,7 @@ cdef inline void fold_registers(
     cdef vec y[VECTORS]
     cdef vec x, weight = splat(1), parameter = splat(0), level = splat(0)
     # Counts of bits are integers in the mantissa of 2^52.
-    cdef vec bias = splat(2.0 ** 52 if v.op == SHARED_BITS else 0)
+    cdef vec bias = splat(2.0 ** 52 if counts_bits(v.op) else 0)
     cdef const real* weights = task.weights
     cdef const real* parameters = <const real*>task.step.tables[1]
     cdef const real* levels = <const real*>task.step.tables[2]
@@ -84,7 +88,7 @@ cdef inline void fold_registers(
         for r in range(rows):
             for c in range(vectors_for(v.op)):
                 x = load(totals + r * pitch + c * LANES)
-                total[r][c] = x + bias if v.op == SHARED_BITS else x
+                total[r][c] = x + bias if counts_bits(v.op) else x
     for k in range(start, stop):
         if v.weighted:
             weight = splat(weights[k])
@@ -143,7 +147,7 @@ cdef inline void fold_with(int op, void* context) noexcept nogil:
     cdef bint weighted = task.weights != NULL
     if op > RATIO_GAP:
         return
-    if op == SHARED_BITS:
+    if counts_bits(op):
         if SIMFUSE_SINGLE:
             return
         if LANES == 8 and task.work.job.native_popcount:

@@ -16,6 +16,7 @@ cpdef enum Op:
     SMALLER
     LARGER
     SHARED_BITS
+    DIFFERING_BITS
     # Fused with sums, and bound by division.
     RELATIVE_DIFF
     RATIO

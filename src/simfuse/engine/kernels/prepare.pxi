@@ -15,7 +15,7 @@ cdef vec count_bits(const real* lanes, Py_ssize_t depth) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(depth):
         x = load(lanes + k * PANEL)
-        count = add_shared_bits(False, count, x, x)
+        count = add_bits(False, False, count, x, x)
     return count - splat(2.0 ** 52)
 
 

@@ -308,14 +308,14 @@ PRIMITIVE uint64_t nonzero_bytes(const char *bytes) {
     return bits;
 }
 
-/* Adds the number of bits set in both x and y to `count`, read as integers.
+/* Adds to `count`, read as integers, the bits set in both x and y, or if `differing` in one.
  * `native` says that the CPU has VPOPCNTDQ, which AVX-512F does not imply. */
-PRIMITIVE vec add_shared_bits(int native, vec count, vec x, vec y) {
-    words both = (words)x & (words)y;
+PRIMITIVE vec add_bits(int native, int differing, vec count, vec x, vec y) {
+    words bits = differing ? (words)x ^ (words)y : (words)x & (words)y;
 #if defined(__AVX512F__)
     if (native) {
-        __asm__("vpopcntq %0, %0" : "+v"(both));
-        return (vec)((words)count + both);
+        __asm__("vpopcntq %0, %0" : "+v"(bits));
+        return (vec)((words)count + bits);
     }
 #endif
 #if defined(__SSE2__)
@@ -323,16 +323,16 @@ PRIMITIVE vec add_shared_bits(int native, vec count, vec x, vec y) {
 #if defined(__AVX2__)
     integers table; /* bits in each nibble, repeated for every 16 bytes */
     for (int i = 0; i < VECTOR_BYTES / 8; i++) table[i] = i % 2 ? 0x0403030203020201 : 0x0302020102010100;
-    both = (words)X86_INT(shuffle_epi8)(table, (integers)(both & ones / 17))
-         + (words)X86_INT(shuffle_epi8)(table, (integers)(both >> 4 & ones / 17));
+    bits = (words)X86_INT(shuffle_epi8)(table, (integers)(bits & ones / 17))
+         + (words)X86_INT(shuffle_epi8)(table, (integers)(bits >> 4 & ones / 17));
 #else
-    both -= both >> 1 & ones / 3;
-    both = (both & ones / 5) + (both >> 2 & ones / 5);
-    both = (both + (both >> 4)) & ones / 17;
+    bits -= bits >> 1 & ones / 3;
+    bits = (bits & ones / 5) + (bits >> 2 & ones / 5);
+    bits = (bits + (bits >> 4)) & ones / 17;
 #endif
-    both = (words)X86_INT(sad_epu8)((integers)both, (integers){0});
+    bits = (words)X86_INT(sad_epu8)((integers)bits, (integers){0});
 #else
-    both = (words)vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(vcntq_u8((uint8x16_t)both))));
+    bits = (words)vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(vcntq_u8((uint8x16_t)bits))));
 #endif
-    return (vec)((words)count + both);
+    return (vec)((words)count + bits);
 }

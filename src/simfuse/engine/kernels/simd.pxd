@@ -54,4 +54,4 @@ cdef extern from "simd.h" nogil:
     vec times_two_to(vec x, vec n)
 
     uint64_t nonzero_bytes(const char* bytes)
-    vec add_shared_bits(bint native, vec count, vec x, vec y)
+    vec add_bits(bint native, bint differing, vec count, vec x, vec y)

@@ -115,6 +115,6 @@ cdef int deliver(Workspace* work, const Instruction* step, Py_ssize_t channel) n
         if work.job.sink.values != NULL:
             store_tile(work, result, False)
         add_moments(work, result, work.moments + MOMENT_COUNT * channel)
-    else:
+    elif kind != NO_SINK:
         return search_tile(work, result, step.kind == EMIT_ROOT)
     return 0

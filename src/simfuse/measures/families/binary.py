@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine.expression import Constant, Expr, Floats, Value
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Input, Value
 from simfuse.engine.isa import Op
 from simfuse.measures.columns import Columns, input_columns
 from simfuse.measures.counts import Counts
 from simfuse.measures.formula import Breakdown, Formula, Score, Terms, require_overlap
 from simfuse.measures.scope import Scope
+
+
+def is_linear(node: Expr) -> bool:
+    if not isinstance(node, Apply):
+        return True
+    scales = node.op == Op.MULTIPLY and isinstance(node.arguments[1], Constant)
+    return (scales or node.op == Op.ADD) and all(map(is_linear, node.arguments))
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,11 @@ class Binary(Formula):
     @property
     def grows_with_overlap(self) -> bool:  # type: ignore[override]
         return self.is_monotone and self.w is None
+
+    @functools.cached_property
+    def is_count_ratio(self) -> bool:  # type: ignore[override]
+        counts: Any = SimpleNamespace(**{name: Input(0) for name in Counts.__annotations__})
+        return all(map(is_linear, self.balance(counts)))
 
     def steps(self) -> tuple[str, str, str]:
         return "both true", "count", "coefficient of a, b, c, d"

@@ -13,11 +13,11 @@ import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.engine.contract import Preparation
-from simfuse.engine.expression import Apply, Constant, Expr, Floats
+from simfuse.engine.expression import Constant, Expr, Floats
 from simfuse.engine.isa import Op
 from simfuse.inputs.encoding import Sets
 from simfuse.measures.aggregates import MAX, MEAN, SUM, norm, power_mean
-from simfuse.measures.columns import shared_bits
+from simfuse.measures.columns import differing_bits
 from simfuse.measures.composition import compose
 from simfuse.measures.formula import Score
 from simfuse.measures.groups import Attributes, Group
@@ -116,6 +116,4 @@ def symmetric_difference(table: TypedColumns, at: int) -> Expr:
         np.bitwise_or.at(packed, (sets.rows, sets.elements // 64), bits)
         return packed.view(np.float64)
 
-    members = table.scope.operand(pack, Preparation.WORDS, columns=words)
-    left, right = members.statistics()
-    return Apply(Op.MULTIPLY_ADD, shared_bits(members, members), -2, left + right)
+    return differing_bits(table.scope.operand(pack, Preparation.WORDS, columns=words))
