@@ -23,6 +23,11 @@ def largest_magnitudes(values: Floats) -> Floats:
     return np.fmax.reduce(np.abs(values), axis=0, initial=0.0)
 
 
+def column_sums(values: Floats) -> Floats:
+    """To the same bits as `sum`, which is slow on few columns."""
+    return np.einsum("ij->j", values) if 1 < values.shape[1] < 32 else values.sum(axis=0)
+
+
 def dispersions(tables: Sequence[Rows], kind: str) -> Floats:
     return by_column(tables, lambda values: dispersion(values, kind))
 
@@ -48,7 +53,7 @@ def dispersion(values: Floats, kind: str) -> Floats:
 
 @np.errstate(all="ignore")
 def standard_deviations(values: Floats) -> Floats:
-    mean, squares = values.sum(axis=0) / len(values), np.zeros(values.shape[1])
+    mean, squares = column_sums(values) / len(values), np.zeros(values.shape[1])
     for _, chunk in chunks(values):
         deviations = chunk - mean
         squares += np.einsum("ij,ij->j", deviations, deviations)

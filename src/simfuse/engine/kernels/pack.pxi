@@ -178,8 +178,6 @@ cdef inline uint64_t nonzero_cells(
     cdef uint64_t bits = 0
     cdef Py_ssize_t v
     cdef vec x
-    if count == CHUNK and matrix.column_stride == 1 and matrix.format in b"?bB":
-        return nonzero_bytes(start)
     cdef const real* cells = read_cells(
         matrix.format, start, matrix.column_stride, count, buffer
     )
@@ -198,16 +196,24 @@ cdef void pack_bits(
     real* panel,
 ) noexcept nogil:
     cdef const char* start
-    cdef Py_ssize_t r, k
+    cdef Py_ssize_t r, k, count
     cdef uint64_t bits
     cdef unsigned complete
+    cdef bint of_bytes = matrix.column_stride == 1 and matrix.format in b"?bB"
+    # A word's worth of bytes reaches from a row's end into the next rows, so those must exist.
+    cdef bint has_room = (
+        rows.index == NULL and max(rows.count - first - PANEL, 0) * matrix.row_stride >= CHUNK
+    )
     for r in range(PANEL):
         complete, start = ALL_LANES, row_start(matrix, rows, first + r)
         for k in range(operand.depth):
-            bits = nonzero_cells(
-                matrix, start + k * CHUNK * matrix.column_stride,
-                min(<Py_ssize_t>CHUNK, operand.columns - k * CHUNK), &complete,
-            )
+            count = min(<Py_ssize_t>CHUNK, operand.columns - k * CHUNK)
+            if of_bytes and (has_room or count == CHUNK):
+                bits = nonzero_bytes(start + k * CHUNK) & (~<uint64_t>0 >> (CHUNK - count))
+            else:
+                bits = nonzero_cells(
+                    matrix, start + k * CHUNK * matrix.column_stride, count, &complete
+                )
             memcpy(panel + k * PANEL + r, &bits, sizeof(real))
         panel[operand.depth * PANEL + r] = 0 if complete == ALL_LANES else NAN
 

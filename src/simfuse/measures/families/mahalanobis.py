@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,8 @@ from simfuse.engine import functions as fn
 from simfuse.engine.contract import Aggregate
 from simfuse.engine.expression import Apply, Constant, Expr, Floats, Fold, Repair
 from simfuse.engine.isa import Op
-from simfuse.inputs.rows import by_column, chunks, is_compressed, stack
-from simfuse.inputs.statistics import largest_magnitudes, power_of_two_near
+from simfuse.inputs.rows import CHUNK_CELLS, by_column, chunks, is_compressed, stack
+from simfuse.inputs.statistics import column_sums, largest_magnitudes, power_of_two_near
 from simfuse.measures.aggregates import norm
 from simfuse.measures.columns import Columns
 from simfuse.measures.formula import Breakdown, Formula, Score, Terms, refuse_omit, spread_of
@@ -47,7 +47,8 @@ class Mahalanobis(Formula):
             units = np.ones(count)
             center = scope.learn("center", lambda: middle(scope), matters=False)
         VI = VI / 2 + VI.T / 2
-        raw = Columns(scope, None if (units == 1).all() else lambda values: values / units)
+        units = None if (units == 1).all() else units
+        raw = Columns(scope, None if units is None else lambda values: values / units)
         difference = raw.apply(Op.SUBTRACT)
         image = Fold(difference, count, weights=VI)  # row k of VI, times the difference
 
@@ -75,7 +76,9 @@ class Mahalanobis(Formula):
         return Score(distance, None, breakdown)
 
 
-def whitened(scope: Scope, units: Floats, center: Floats, VI: Floats) -> tuple[Expr, Expr]:
+def whitened(
+    scope: Scope, units: Floats | None, center: Floats, VI: Floats
+) -> tuple[Expr, Expr]:
     """The distance, and 1 for the pairs where it may have lost digits."""
     sizes = np.sqrt(np.abs(VI.diagonal()))
     sizes[sizes == 0] = 1
@@ -85,15 +88,21 @@ def whitened(scope: Scope, units: Floats, center: Floats, VI: Floats) -> tuple[E
     except np.linalg.LinAlgError:
         eigenvalues, factor = np.linalg.eigh(balanced)
 
-    def standardize(values: Any) -> Floats:
-        return (values / units - center) * sizes
+    factor = factor.T * sizes
+    shares = sizes * SMALLEST_TRUSTED_SHARE
 
-    def error_bound(values: Any) -> Floats:
-        size = np.abs(standardize(values)).max(axis=1, keepdims=True) * np.sqrt(scope.count)
-        return size * SMALLEST_TRUSTED_SHARE
+    def whiten(values: Any) -> Floats:
+        """Each row is followed by a bound on its error."""
+        white = np.empty((scope.count + 1, len(values)))
+        for start, columns in deviations(values if units is None else values / units, center):
+            part = white[:, start : start + columns.shape[1]]
+            np.matmul(factor, columns, out=part[:-1])
+            np.matmul(shares, np.abs(columns, out=columns), out=part[-1])
+        return white.T
 
-    white = Columns(scope, lambda values: standardize(values) @ factor)
-    left, right = scope.operand(error_bound, columns=1).cells(0)
+    white = Columns(scope, whiten, count=scope.count + 1)
+    white.count = scope.count
+    left, right = white.operand.cells(scope.count)
     length = norm(white.attributes(white.apply(Op.ABSDIFF), None), 2, scope.limits)
     suspect = (length < left + right) + fn.equal(left + right, np.inf)
     if eigenvalues is None:
@@ -101,6 +110,12 @@ def whitened(scope: Scope, units: Floats, center: Floats, VI: Floats) -> tuple[E
     form = white.sum(white.apply(Op.SQDIFF), eigenvalues)
     floor = length * length * (SMALLEST_TRUSTED_SHARE * np.abs(eigenvalues).max()) + 1e-290
     return fn.sqrt(form), suspect + (1 - (abs(form) > floor)) * fn.present(left, right)
+
+
+def deviations(values: Any, center: Floats) -> Iterator[tuple[int, Floats]]:
+    """Runs of rows, transposed because NumPy is slow along short rows."""
+    for start, chunk in chunks(values, max(CHUNK_CELLS, 512 * len(center))):
+        yield start, np.subtract(chunk.T, center[:, None], order="C")
 
 
 def complete_rows(scope: Scope) -> Iterator[Floats]:
@@ -111,49 +126,61 @@ def complete_rows(scope: Scope) -> Iterator[Floats]:
     else:
         parts = [stack(tables)]
     for values in parts:
-        gaps = np.isnan(values).any(axis=1)
-        yield np.asarray(values[~gaps] if gaps.any() else values, np.float64)
+        gaps = np.isnan(values)
+        yield np.asarray(values[~gaps.any(axis=1)] if gaps.any() else values, np.float64)
 
 
 @np.errstate(all="ignore")
-def mean_row(scope: Scope, units: Any = 1.0) -> tuple[Floats, int]:
+def mean_row(parts: Iterable[Floats], count: int) -> tuple[Floats, int]:
     """And the number of rows."""
-    total, rows = np.zeros(scope.count), 0
-    for values in complete_rows(scope):
-        total, rows = total + (values / units).sum(axis=0), rows + len(values)
+    total, rows = np.zeros(count), 0
+    for values in parts:
+        total, rows = total + column_sums(values), rows + len(values)
     return total / rows, rows
+
+
+def finite_or_zero(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0)
 
 
 def middle(scope: Scope) -> Floats:
     """Any point near the data will do."""
-    return np.nan_to_num(mean_row(scope)[0], posinf=0, neginf=0)
+    return finite_or_zero(mean_row(complete_rows(scope), scope.count)[0])
 
 
 @np.errstate(all="ignore")
-def covariance_in(scope: Scope, units: Floats) -> tuple[Floats, Floats]:
+def covariance_in(scope: Scope, units: Floats | None) -> tuple[Floats, Floats]:
     """And the mean."""
-    (mean, rows), count = mean_row(scope, units), scope.count
+    kept = None if is_compressed(scope.tables) else list(complete_rows(scope))
+
+    def parts() -> Iterator[Floats]:
+        return (
+            rows if units is None else rows / units for rows in kept or complete_rows(scope)
+        )
+
+    (mean, rows), count = mean_row(parts(), scope.count), scope.count
     if rows <= count:
         raise ValueError(
             f"Estimating VI for {count} columns needs at least {count + 1} complete rows, "
             f"not {rows}: the covariance matrix is singular. Pass VI, or more rows."
         )
     total = np.zeros((count, count))
-    for values in complete_rows(scope):
-        deviations = values / units - mean
-        total += deviations.T @ deviations
+    for values in parts():
+        for _, columns in deviations(values, mean):
+            total += columns @ columns.T
     return total * (1 / (rows - 1)), mean
 
 
 def estimate(scope: Scope) -> list[Any]:
     """Units for the columns, and in them the centre and the inverse covariance."""
     units = np.ones(scope.count)
-    covariance, mean = covariance_in(scope, units)
-    if not ((covariance.diagonal() > 1e-200) & (covariance.diagonal() < 1e200)).all():
+    covariance, mean = covariance_in(scope, None)
+    variances = covariance.diagonal()
+    if not 1e-200 < variances.min(initial=1) <= variances.max(initial=1) < 1e200:
         units = power_of_two_near(by_column(scope.tables, largest_magnitudes))
         covariance, mean = covariance_in(scope, units)
     try:
-        return [units, np.nan_to_num(mean, posinf=0, neginf=0), np.linalg.inv(covariance)]
+        return [units, finite_or_zero(mean), np.linalg.inv(covariance)]
     except np.linalg.LinAlgError:
         raise np.linalg.LinAlgError(
             "Singular matrix: VI cannot be estimated, because a column is constant or a "
