@@ -12,7 +12,7 @@ import pytest
 from scipy.spatial import distance
 
 import simfuse
-from simfuse.engine import cpu, driver, isa
+from simfuse.engine import cpu, driver, isa, sinks
 from simfuse.measures.measure import plain_measure
 
 METRICS = list(oracles.FORMULAS)
@@ -31,6 +31,7 @@ SENTINEL = -12345.0
 def forget_programs():
     isa.kernels.cache_clear()
     plain_measure.cache_clear()
+    sinks.compile_map.cache_clear()
 
 
 @pytest.fixture(params=cpu.instruction_sets)

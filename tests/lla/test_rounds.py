@@ -18,6 +18,7 @@ def scores(n, columns=4):
     ("method", "theirs"), [("average", "average"), ("complete", "complete"), ("lla", "single")]
 )
 def test_rounds_give_scipy_s_tree(monkeypatch, n, method, theirs):
+    monkeypatch.setattr(hierarchy, "FEWEST_TO_START_ROUNDS", 0)
     monkeypatch.setattr(hierarchy, "FEWEST_FOR_A_ROUND", 12 if n < 100 else 500)
     z = scores(n)
     expected = scipy_hierarchy.linkage(ndtr(-z) if method == "average" else z.max() - z, theirs)

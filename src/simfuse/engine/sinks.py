@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import bisect
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -83,7 +84,12 @@ def map_values(
     """out = function(values), for two vectors that are the same or do not overlap."""
     if values.dtype != np.float64 or not values.flags.c_contiguous:
         out[:], values = values, out
-    run_on_stored(compile_pairs(function(Stored()), single=False), values, out, options, False)
+    run_on_stored(compile_map(function), values, out, options, False)
+
+
+@functools.lru_cache(16)
+def compile_map(function: Callable[[Expr], Expr]) -> Program:
+    return compile_pairs(function(Stored()), single=False)
 
 
 def run_on_stored(

@@ -26,7 +26,8 @@ from simfuse.messages import unknown
 LINKS_PER_STEP = 1 << 21
 # A round must merge one cluster in this many, which keeps all rounds within O(n^2).
 LEAST_YIELD = 12
-FEWEST_FOR_A_ROUND = 500  # below that the links are in cache, and the chain is quicker
+# Where the links are in cache, the chain is quicker. Those that rounds leave lie far apart.
+FEWEST_TO_START_ROUNDS, FEWEST_FOR_A_ROUND = 1500, 500
 
 
 def bounded(z: Expr) -> Expr:
@@ -208,7 +209,8 @@ def merge_all(state: Agglomeration, options: Options) -> Iterator[int]:
             starts, lambda: lambda start: perform(start, min(start + rows, count)), threads
         )
 
-    while isinstance(state, Reducible) and state.count > FEWEST_FOR_A_ROUND:
+    is_large = state.count > FEWEST_TO_START_ROUNDS
+    while isinstance(state, Reducible) and is_large and state.count > FEWEST_FOR_A_ROUND:
         share_out(state.choose)
         if not state.pair_up(state.count // LEAST_YIELD):
             break

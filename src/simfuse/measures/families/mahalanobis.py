@@ -104,7 +104,8 @@ def whitened(
     white.count = scope.count
     left, right = white.operand.cells(scope.count)
     length = norm(white.attributes(white.apply(Op.ABSDIFF), None), 2, scope.limits)
-    suspect = (length < left + right) + fn.equal(left + right, np.inf)
+    bound = left + right
+    suspect = (length < bound) + fn.equal(bound, np.inf)
     if eigenvalues is None:
         return length, suspect
     form = white.sum(white.apply(Op.SQDIFF), eigenvalues)
