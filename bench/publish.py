@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from bench import report
+from bench import digest, report
 
 
 def add_options(add):
@@ -25,10 +25,13 @@ def main():
     parser = argparse.ArgumentParser("python -m bench.publish", description=__doc__)
     parser.add_argument("runs", type=Path, nargs="+", metavar="JSON")
     add_options(parser.add_argument)
+    parser.add_argument("--page", type=Path, help="rewrite the tables at the end of this page")
     options = parser.parse_args()
     runs = [json.loads(path.read_bytes())["simfuse"] for path in options.runs]
     write(runs, options)
-    if not options.report and not options.chart:
+    if options.page:
+        digest.rewrite(options.page, runs)
+    if not (options.report or options.chart or options.page):
         print(report.markdown(runs))
 
 

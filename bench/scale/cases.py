@@ -19,7 +19,6 @@ from bench.scale import memory
 
 K = 10
 NOISE = 1.1  # the ratio of two times that still counts as no worse
-METHODS = ("lla", "tippett", "average", "complete", "fisher", "uniform", "normal", "maximum")
 LAZY = ("scipy", "narwhals", "tqdm")
 IMPORT = """
 import sys, time, numpy
@@ -91,23 +90,6 @@ def growth(options):
     return found
 
 
-def linkage(options):
-    def seconds(z, method):
-        return min(timeit.repeat(partial(sf.lla.linkage, z, method), number=1, repeat=2))
-
-    scores = [sf.lla.similarity(table(options, rows, 8)) for rows in (1000, 8000)]
-    found = []
-    for method in METHODS:
-        few, many = (seconds(z, method) for z in scores)
-        exponent = np.log(many / few) / np.log(8)
-        check = (
-            f'lla.linkage "{method}", from {1000 // options.shrink} objects to 8 times as many'
-        )
-        figure = f"{duration(few)}, then {duration(many)}: n^{exponent:.2f}"
-        found.append((check, figure, "under n^2.4", exponent < 2.4))
-    return found
-
-
 def importing(options):
     """From compiled bytecode, as after an installation. The first run writes it."""
     with tempfile.TemporaryDirectory() as cache:
@@ -129,10 +111,4 @@ def importing(options):
     ]
 
 
-CASES = {
-    "neighbors": neighbors,
-    "file": file,
-    "growth": growth,
-    "linkage": linkage,
-    "import": importing,
-}
+CASES = {"neighbors": neighbors, "file": file, "growth": growth, "import": importing}

@@ -52,7 +52,8 @@ class Angle(Formula):
         centred_gap = None
         if self.rows == "centred" and weights is None and is_half_empty(scope):
             (dot, left, right), centred_gap = sparse_correlation(scope)
-        all_parallel = scope.count == 1 + (self.rows != "plain") and not scope.omit
+        # On so few columns, too many pairs are nearly parallel for a repair to pay.
+        is_cramped = 0 < scope.count <= (1 if self.rows == "plain" else 3) and not scope.omit
         limit = fn.cancellation_limit(scope.limits)
         if self.distance == "1 - cos" and not scope.session.single:
             limit /= 16  # still 11 digits, where SciPy has no more than the dot product
@@ -65,7 +66,7 @@ class Angle(Formula):
             return columns.sum(Apply(Op.SQDIFF, u, v * sign), weights) * 0.5
 
         def repaired(value: Expr, gap: Expr, careful: Callable[[], Expr]) -> Expr:
-            if all_parallel:
+            if is_cramped:
                 return careful()
             suspect = gap < limit
             return Repair(
