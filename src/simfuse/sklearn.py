@@ -14,7 +14,7 @@ from simfuse.measures import binding
 from simfuse.measures.formula import Request
 from simfuse.measures.keywords import NanPolicy, read_missing, read_options
 from simfuse.measures.measure import Measure, resolve
-from simfuse.measures.parameters import whole_number
+from simfuse.measures.parameters import number, whole_number
 from simfuse.messages import import_extra
 from simfuse.neighbors import kneighbors, radius_neighbors
 
@@ -88,40 +88,72 @@ class NeighborsTransformer(
         return tags
 
     def _checked(self, X: Any, measure: Measure, reset: bool) -> Any:
-        """scikit-learn checks plain numbers. It would convert the rest, which we read as is."""
-        formula = measure._formula
+        """scikit-learn checks plain arrays. It would convert the rest, which we read as is."""
+        needs_numbers = measure._formula.reads_matrix and not measure._formula.takes_labels
         is_ours = frames.is_frame(X) or np.ma.isMaskedArray(X) or isinstance(X, Compressed)
-        if formula.reads_matrix and not (is_ours or formula.takes_labels):
+        is_records = isinstance(X, np.ndarray) and X.dtype.names is not None
+        is_array = hasattr(X, "__array__") and not is_records
+        if not is_ours and (needs_numbers or is_array):
             return validation.validate_data(
-                self, X, reset=reset, accept_sparse=True, ensure_all_finite=False
+                self,
+                X,
+                reset=reset,
+                dtype="numeric" if needs_numbers else None,
+                accept_sparse=True,
+                ensure_all_finite=False,
             )
         if reset:  # later, the fitted measure matches the columns itself
             validation.validate_data(self, X, skip_check_array=True)
         return X
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Keeps the training rows, and freezes the measure on them."""
+        """Keeps the training rows, without a copy, and freezes the measure on them.
+
+        Examples
+        --------
+        >>> step = sf.sklearn.NeighborsTransformer("gower").fit([[1, "a"], [5, "b"]])
+        >>> step.measure_.types
+        {0: 'numeric', 1: 'nominal'}
+        """
         if self.radius is None:
             whole_number(self.n_neighbors, "n_neighbors")
+        elif not number(self.radius, "radius") >= 0:
+            raise ValueError(f"radius must be at least 0, not {self.radius}")
         measure = resolve(self.metric, {})
-        self._rows = self._checked(X, measure, reset=True)
-        self._digest = joblib.hash(self._rows, coerce_mmap=True)
-        request = Request((self._rows,), ("X",), read_missing(self.nan_policy, {}))
+        X = self._checked(X, measure, reset=True)
+        if count_rows(X) == 0:
+            raise ValueError("X has no rows")
+        request = Request((X,), ("X",), read_missing(self.nan_policy, {}))
         learnt = binding.learn(measure, request, read_options(self.workers, False), False)
         self.measure_ = measure._with(learnt)
-        self.n_samples_fit_ = self._n_features_out = count_rows(self._rows)
+        self._rows, self._digest = X, digest(X)
+        self.n_samples_fit_ = self._n_features_out = count_rows(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_array:
-        """The graph of the training rows."""
+        """The graph of the training rows.
+
+        Examples
+        --------
+        >>> step = sf.sklearn.NeighborsTransformer(n_neighbors=1)
+        >>> step.fit_transform([[0], [1], [5]]).data
+        array([0., 1., 0., 1., 0., 4.])
+        """
         return self.fit(X)._graph(None)
 
     def transform(self, X: Any) -> csr_array:
-        """The graph from the rows of `X` to the training rows."""
-        validation.check_is_fitted(self)
+        """The graph from the rows of `X` to the training rows.
+
+        Examples
+        --------
+        >>> step = sf.sklearn.NeighborsTransformer(n_neighbors=1).fit([[0], [1], [5]])
+        >>> step.transform([[4]]).toarray()
+        array([[0., 3., 1.]])
+        """
+        validation.check_is_fitted(self, "measure_")
         X = self._checked(X, self.measure_, reset=False)
         is_training = count_rows(X) == self.n_samples_fit_ and (
-            X is self._rows or joblib.hash(X, coerce_mmap=True) == self._digest
+            X is self._rows or digest(X) == self._digest
         )
         return self._graph(None if is_training else X)
 
@@ -158,6 +190,11 @@ def as_rows(
     index = np.int32 if max(len(values), n) < 2**31 else np.int64
     starts = np.append(0, counts.cumsum()).astype(index)
     return csr_array((values, columns.astype(index), starts), shape=(len(counts), n))
+
+
+def digest(X: Any) -> str:
+    """joblib cannot hash a masked array whole."""
+    return joblib.hash((X.data, X.mask) if np.ma.isMaskedArray(X) else X, coerce_mmap=True)
 
 
 def count_rows(X: Any) -> int:
