@@ -24,6 +24,10 @@ def explanation(explained: Explanation, *, top: int = 20, ax: Any = None) -> Any
         How many attributes get a bar of their own. The rest share one.
     ax : matplotlib.axes.Axes, optional
 
+    Returns
+    -------
+    matplotlib.axes.Axes
+
     Examples
     --------
     >>> ax = sf.plot.explanation(sf.measure("cityblock").explain([0, 5], [1, 2]))
@@ -55,6 +59,10 @@ def implied_weights(weights: Weights, *, top: int = 20, ax: Any = None) -> Any:
     top, ax
         As in `explanation`.
 
+    Returns
+    -------
+    matplotlib.axes.Axes
+
     Examples
     --------
     >>> weights = sf.measure("euclidean").implied_weights([[0, 0], [1, 3]])
@@ -80,7 +88,8 @@ def draw_bars(labels: Sequence[Any], values: Floats, top: int, ax: Any) -> Any:
         lengths.append(values[rest].sum())
         colors.append("0.6")
     ax = ax or new_axes((6.4, 1.2 + 0.3 * len(names)))
-    ax.bar_label(ax.barh(range(len(names)), lengths, color=colors), fmt="%.3g", padding=3)
+    bars = ax.barh(range(len(names)), np.nan_to_num(lengths, posinf=0, neginf=0), color=colors)
+    ax.bar_label(bars, [f"{length:.3g}" for length in lengths], padding=3)
     label_ticks(ax.yaxis, names)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.margins(x=0.15)

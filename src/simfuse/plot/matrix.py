@@ -14,6 +14,8 @@ from simfuse.inputs.trees import read_tree
 from simfuse.measures.parameters import whole_number
 from simfuse.plot.common import MOST_LABELS, label_ticks, new_axes, read_labels
 
+MOST_CLUSTERED = 2000  # SciPy's linkage makes two float64 copies of its input
+
 
 def heatmap(
     condensed: Any,
@@ -27,16 +29,16 @@ def heatmap(
 ) -> Any:
     """All pairs, with the rows in the order of a clustering.
 
-    Past `resolution` rows, each pixel is the mean of a block of pairs. The diagonal and
-    NaN pairs stay blank.
+    Past `resolution` rows, each pixel is the mean of a block of pairs. The diagonal stays
+    blank, and so do NaN, masked and infinite pairs.
 
     Parameters
     ----------
     condensed : array_like
         From `pdist`, `psim` or `lla.similarity`. It may be memory-mapped.
     Z : linkage matrix, optional
-        Gives the order. By default SciPy's average linkage, which needs copies of
-        `condensed`.
+        Gives the order. By default it is that of SciPy's average linkage: past 2,000 rows,
+        of a fixed sample of that many, with each other row beside its nearest in the sample.
     labels : sequence, optional
         Shown for up to 60 rows.
     similarity : bool
@@ -47,6 +49,10 @@ def heatmap(
     **style
         For ``imshow``, such as ``cmap`` or ``vmax``.
 
+    Returns
+    -------
+    matplotlib.axes.Axes
+
     Examples
     --------
     >>> ax = sf.plot.heatmap(sf.pdist([[0], [9], [1]]), labels="abc")
@@ -55,10 +61,15 @@ def heatmap(
     """
     values = np.asarray(condensed)
     if values.ndim != 1 or len(values) == 0 or values.dtype.kind not in "biuf":
-        raise ValueError(f"condensed must be a vector of numbers, not of shape {values.shape}")
+        raise ValueError(
+            f"condensed must be a vector of real numbers, not {values.dtype} of shape "
+            f"{values.shape}"
+        )
+    if np.ma.is_masked(condensed):
+        values = np.where(np.ma.getmaskarray(condensed), np.nan, values)
     n = count_rows(len(values), "condensed")
     names, pixels = read_labels(labels, n), min(whole_number(resolution, "resolution"), n)
-    order = read_tree(average_linkage(values, similarity) if Z is None else Z, "Z").leaves
+    order = cluster_order(values, n, similarity) if Z is None else read_tree(Z, "Z").leaves
     if len(order) != n:
         raise ValueError(f"Z has {len(order)} leaves, but condensed is for {n} rows")
 
@@ -79,7 +90,27 @@ def heatmap(
     return ax
 
 
-def average_linkage(values: NDArray[Any], similarity: bool) -> Floats:
+def cluster_order(values: NDArray[Any], n: int, similarity: bool) -> NDArray[np.intp]:
+    if n <= MOST_CLUSTERED:
+        return average_linkage_order(values, similarity)
+    sample = np.sort(np.random.default_rng(0).choice(n, MOST_CLUSTERED, replace=False))
+    rows = np.arange(n)
+    starts = row_start(n, rows)
+    offsets = starts - rows - 1  # the pair i < j is at offsets[i] + j
+    among = np.concatenate([values[offsets[i] + sample[sample > i]] for i in sample])
+    sample = sample[average_linkage_order(among, similarity)]
+
+    least, place = np.full(n, np.inf), np.full(n, len(sample))
+    for rank, i in enumerate(sample):
+        before, after = values[offsets[:i] + i], values[starts[i] : offsets[i] + n]
+        distances = np.concatenate([before, [np.nan], after]) * (-1 if similarity else 1)
+        nearer = distances < least
+        least[nearer], place[nearer] = distances[nearer], rank
+    place[sample] = np.arange(len(sample))
+    return np.argsort(place, kind="stable")
+
+
+def average_linkage_order(values: NDArray[Any], similarity: bool) -> NDArray[np.intp]:
     from scipy.cluster.hierarchy import linkage
 
     distances = values
@@ -92,7 +123,7 @@ def average_linkage(values: NDArray[Any], similarity: bool) -> Floats:
         )
         np.nan_to_num(distances, copy=False, nan=high, posinf=high, neginf=low)
         distances -= low
-    return linkage(distances, "average")
+    return read_tree(linkage(distances, "average"), "Z").leaves
 
 
 def block_means(values: NDArray[Any], pixel_of: NDArray[np.intp], pixels: int) -> Floats:

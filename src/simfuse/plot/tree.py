@@ -39,6 +39,10 @@ def dendrogram(
         Up to how many clusters the statistics are shown.
     axes : pair of matplotlib.axes.Axes, optional
 
+    Returns
+    -------
+    tree_axes, level_axes : matplotlib.axes.Axes
+
     Examples
     --------
     >>> z = sf.lla.similarity([[0], [1], [2], [10], [11], [12]])
