@@ -39,6 +39,12 @@ class Entry:
     bound : float or None
         The greatest distance, if the similarity is 1 - d. Otherwise it is 1 - d / max_d.
     parameters : tuple of str
+
+    Examples
+    --------
+    >>> entry = sf.catalog()["jaccard"]
+    >>> entry.formula, entry.bound
+    ('s = a / (a + b + c)', 1)
     """
 
     name: str
@@ -61,7 +67,13 @@ class Entry:
         return self.definition.steps()
 
     def describe(self) -> dict[str, str]:
-        """Everything about it, in words."""
+        """Everything about it, in words.
+
+        Examples
+        --------
+        >>> sf.catalog()["cosine"].describe()["axioms"]
+        'all axioms but triangle'
+        """
         lacking = ", ".join(sorted(METRIC - self.axioms))
         return {
             "name": self.name,

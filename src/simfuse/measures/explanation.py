@@ -55,7 +55,13 @@ class Explanation:
     parts: tuple[Explanation, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        """The columns of a data frame, with a row for each attribute."""
+        """The columns of a data frame, with a row for each attribute.
+
+        Examples
+        --------
+        >>> list(sf.measure("cityblock").explain([0, 5], [1, 2]).to_dict())
+        ['attribute', 'comparison', 'weight', 'contribution']
+        """
         return {
             "attribute": list(self.attributes),
             "comparison": self.comparison,
