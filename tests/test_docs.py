@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
@@ -9,15 +10,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 
 import simfuse as sf
 
 ROOT = Path(__file__).parents[1]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PUBLIC_MODULES = [sf, sf.steps, sf.lla, sf.dask, sf.sklearn, sf.plot]
 
 
 def pages():
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]:
+    for path in PAGES:
         # A blank line in place of each fence ends the output, and keeps the line numbers.
         text = re.sub(r"(?m)^ *```.*$", "", path.read_text(encoding="utf-8"))
         name = path.relative_to(ROOT).as_posix()
@@ -32,18 +36,53 @@ def docstrings():
         yield from doctest.DocTestFinder().find(module, globs={"sf": sf, "np": np})
 
 
-@pytest.mark.parametrize(
-    "examples",
-    [test for test in (*pages(), *docstrings()) if test.examples],
-    ids=lambda test: test.name,
-)
-def test_examples(examples, monkeypatch):
+def public_names():
+    """What the modules export, and the documented methods that we wrote for those classes."""
+    for module in PUBLIC_MODULES:
+        for name in module.__all__:
+            if inspect.ismodule(exported := getattr(module, name)):
+                continue
+            yield pytest.param(exported, id=f"{module.__name__}.{name}")
+            for key, method in inspect.getmembers(exported, inspect.isroutine):
+                is_public = not key.startswith("_") and method.__doc__
+                if is_public and getattr(method, "__module__", "").startswith("simfuse"):
+                    yield pytest.param(method, id=f"{module.__name__}.{name}.{key}")
+
+
+EXAMPLES = [test for test in (*pages(), *docstrings()) if test.examples]
+
+
+@pytest.mark.parametrize("examples", EXAMPLES, ids=lambda test: test.name)
+def test_examples(examples, monkeypatch, request):
     monkeypatch.chdir(ROOT)
+    pyplot.switch_backend("agg")
+    request.addfinalizer(lambda: pyplot.close("all"))
     report = []
     result = doctest.DocTestRunner(verbose=False, optionflags=FLAGS).run(
         examples, out=report.append
     )
     assert not result.failed, "".join(report)
+
+
+@pytest.mark.parametrize("public", list(public_names()))
+def test_a_public_name_has_an_example_that_is_run(public):
+    assert "\nExamples\n--------\n" in inspect.getdoc(public)
+    assert public.__doc__ in {test.docstring for test in EXAMPLES}
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_no_python_block_escapes_for_want_of_a_prompt(path):
+    assert not re.findall(r"(?m)^ *```py\w*\n(?! *>>>).*", path.read_text(encoding="utf-8"))
+
+
+def test_the_readme_and_the_index_list_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    index = (ROOT / "docs" / "index.md").read_text(encoding="utf-8").splitlines()
+    for path in PAGES[1:]:
+        name = path.relative_to(ROOT / "docs").as_posix()
+        if name != "index.md":
+            assert f"(docs/{name})" in readme
+            assert name.removesuffix(".md") in index
 
 
 def test_the_table_of_the_catalog_is_current():
