@@ -57,3 +57,7 @@ def test_distance_has_every_public_name_of_scipy():
 
 def test_unknown_attribute():
     assert not hasattr(sf, "pdsit")
+
+
+def test_the_kernels_have_a_case_for_every_operation():
+    assert max(isa.Op) < 48  # the cases of `specialise` in simd.h

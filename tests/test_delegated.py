@@ -5,6 +5,7 @@ import oracles
 import pandas as pd
 import pytest
 from conftest import CASTING, METRICS, STRICT, assert_close, assert_same, from_scipy, sample
+from scipy.sparse import csr_array
 from scipy.spatial import distance
 
 import simfuse as sf
@@ -108,3 +109,9 @@ def test_names_never_reach_scipy(monkeypatch, metric):
     X = sample(metric, 9, 3)
     assert_close(sf.pdist(X, metric), oracles.pdist(X, metric), metric)
     assert_close(sf.cdist(X, X, metric), oracles.cdist(X, X, metric), metric)
+
+
+def test_a_function_needs_dense_rows():
+    for X in (csr_array(np.eye(3)), sf.Bits(np.ones((3, 1), np.uint8), 8)):
+        with pytest.raises(ValueError, match="needs dense rows, but X is a"):
+            sf.pdist(X, lambda u, v: 0.0)

@@ -13,6 +13,7 @@ from simfuse import results
 from simfuse.engine.progress import progress_bar
 from simfuse.inputs import frames
 from simfuse.inputs.cells import is_missing
+from simfuse.inputs.compressed import Compressed, is_sparse
 from simfuse.inputs.domains import COMPLETE
 from simfuse.inputs.rows import Rows, align, as_matrix
 from simfuse.measures.catalog import BY_NAME
@@ -48,6 +49,11 @@ def read_objects(request: Request) -> list[Rows]:
     """Rows in their own dtype, as a callable expects them, but with NaN under any mask."""
     tables = []
     for X, argument in zip(request.inputs, request.arguments, strict=True):
+        if is_sparse(X) or isinstance(X, Compressed):
+            raise ValueError(
+                f"A Python function as the metric needs dense rows, but {argument} is a "
+                f"{type(X).__name__}. Use a name from the catalog, or a Measure."
+            )
         values = as_matrix(X, argument)
         if np.ma.is_masked(values):
             holds_nan: dict[str, Any] = {"f": values.dtype, "b": float, "i": float, "u": float}
