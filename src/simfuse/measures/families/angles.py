@@ -66,16 +66,17 @@ class Angle(Formula):
             return columns.sum(Apply(Op.SQDIFF, u, v * sign), weights) * 0.5
 
         def repaired(value: Expr, gap: Expr, careful: Callable[[], Expr]) -> Expr:
-            if is_cramped:
-                return careful()
             suspect = gap < limit
             return Repair(
                 value, suspect if unreliable is None else suspect + unreliable, careful
             )
 
         def versine(sign: int) -> Expr:
+            def careful() -> Expr:
+                return fn.at_most(half_square(sign), 2)
+
             gap = Apply(Op.VERSINE, dot, left * sign, right)
-            return repaired(gap, gap, lambda: fn.at_most(half_square(sign), 2))
+            return careful() if is_cramped else repaired(gap, gap, careful)
 
         def similarity() -> Expr:
             cosine = dot * (left * right)
