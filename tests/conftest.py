@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import oracles
 import pytest
+from hypothesis import HealthCheck, settings
 from scipy.spatial import distance
 
 import simfuse
@@ -26,6 +27,18 @@ FORMS = [pytest.param(name, False, id=name) for name in METRICS] + [
     pytest.param(name, True, id=f"{name}-w") for name in WEIGHTED
 ]
 SENTINEL = -12345.0
+
+# Every run generates the same cases. For more of them: --hypothesis-profile=thorough
+settings.register_profile(
+    "quick",
+    max_examples=100,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=11_000)
+settings.load_profile("quick")
 
 
 def forget_programs():
