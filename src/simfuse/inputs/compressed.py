@@ -127,6 +127,16 @@ def is_sparse(X: Any) -> bool:
     return hasattr(type(X), "tocsr")
 
 
+def check_extents(X: Any) -> None:
+    """Where each row's entries lie. SciPy's own checks miss some cases, and then it crashes."""
+    if hasattr(X, "indptr") and (X.indptr[1:] < X.indptr[:-1]).any():
+        raise ValueError("indptr must never decrease")
+    if X.format == "lil":
+        sizes = list(map(len, X.rows))
+        if len(sizes) != X.shape[0] or sizes != list(map(len, X.data)):
+            raise ValueError("rows and data must hold two lists of one length for each row")
+
+
 class Sparse(Compressed):
     """A CSR array of float64 with sorted columns, and no duplicate or stored zero."""
 
@@ -144,6 +154,7 @@ class Sparse(Compressed):
                 f"{argument} must be 2-dimensional and real, not {X.dtype} of shape {X.shape}"
             )
         try:
+            check_extents(X)
             matrix = X.copy()  # the constructors check the indices of the other formats
             if hasattr(matrix, "check_format"):
                 matrix.check_format(full_check=True)

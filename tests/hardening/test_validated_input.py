@@ -1,0 +1,54 @@
+"""Damaged input is refused before it reaches a loop that trusts it."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import simfuse as sf
+
+READERS = {
+    "pdist": sf.pdist,
+    "search": lambda X: sf.kneighbors(np.eye(8), 1, queries=X),
+    "typed": lambda X: sf.pdist(X, "gower"),
+    "combine": lambda X: sf.pdist(X, sf.Combine([([0, 1], "cosine")])),
+}
+POINTERS = {
+    "past the end": {2: 10**8},
+    "negative": {2: -(10**8)},
+    "first": {0: 1},
+    "last": {-1: 10**6},
+    "seems empty": {2: 10**8, -1: 0},
+    "differences overflow": {1: 2**31 - 1, 2: 50 - 2**31, 3: -5},
+}
+
+
+@pytest.mark.parametrize("read", READERS)
+@pytest.mark.parametrize("damage", POINTERS)
+@pytest.mark.parametrize("layout", ["csr", "csc", "bsr"])
+def test_sparse_row_pointers(layout, damage, read):
+    X = sparse.csr_array(np.eye(8)).asformat(layout)
+    X.indptr[list(POINTERS[damage])] = list(POINTERS[damage].values())
+    with pytest.raises(ValueError, match="is not a valid sparse matrix"):
+        READERS[read](X)
+
+
+@pytest.mark.parametrize(
+    ("layout", "field"),
+    [
+        *(("csr", "indptr"), ("csr", "indices"), ("csc", "data"), ("bsr", "data")),
+        *(("coo", "data"), ("lil", "rows"), ("lil", "data"), ("dia", "offsets")),
+    ],
+)
+def test_sparse_arrays_cut_short(layout, field):
+    X = sparse.csr_array(np.tri(8)).asformat(layout)
+    setattr(X, field, getattr(X, field)[:-1])
+    with pytest.raises(ValueError, match="X is not a valid sparse matrix"):
+        sf.pdist(X)
+
+
+@pytest.mark.parametrize("field", ["rows", "data"])
+def test_sparse_lists_of_unequal_length(field):
+    X = sparse.lil_array(np.eye(8))
+    getattr(X, field)[1].extend([1] * 1000)
+    with pytest.raises(ValueError, match="X is not a valid sparse matrix"):
+        sf.pdist(X)
