@@ -1,6 +1,8 @@
 """Damaged input is refused before it reaches a loop that trusts it."""
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -52,3 +54,15 @@ def test_sparse_lists_of_unequal_length(field):
     getattr(X, field)[1].extend([1] * 1000)
     with pytest.raises(ValueError, match="X is not a valid sparse matrix"):
         sf.pdist(X)
+
+
+@pytest.mark.parametrize("code", [-100, -2, 3, 100])
+@pytest.mark.parametrize("labels", [["a", "b", "c"], [1.5, 2.0, 4.0]])
+def test_category_codes(code, labels):
+    codes = np.array([0, 1, code], np.int8)
+    for table in (
+        pd.DataFrame({"c": pd.Categorical.from_codes(codes, labels, validate=False)}),
+        pa.table({"c": pa.DictionaryArray.from_arrays(codes, labels, safe=False)}),
+    ):
+        with pytest.raises(ValueError, match=f"column 'c' has the code {code} in row 2"):
+            sf.pdist(table, "gower")

@@ -86,6 +86,11 @@ def read_series(series: Any, where: str) -> Cells:
         return read_array(native.array.to_timestamp().to_numpy(), where)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         codes, labels, is_ordered = frames.factorize(series)
+        if (wrong := (codes < -1) | (codes >= len(labels))).any():
+            raise ValueError(
+                f"{where} has the code {codes[wrong.argmax()]} in row {wrong.argmax()}, "
+                f"but {len(labels)} categories"
+            )
         return from_labels(codes, labels, where, dtype != nw.String, is_ordered)
     if dtype.is_nested():
         return read_array(as_objects(series.to_list()), where)
