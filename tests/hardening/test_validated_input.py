@@ -1,5 +1,7 @@
 """Damaged input is refused before it reaches a loop that trusts it."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -66,3 +68,38 @@ def test_category_codes(code, labels):
     ):
         with pytest.raises(ValueError, match=f"column 'c' has the code {code} in row 2"):
             sf.pdist(table, "gower")
+
+
+ROWS = np.random.default_rng(0).random((20, 5))
+LEARNERS = {
+    "scale": (sf.Measure("absdiff", "mean", "exp", scale="range"), ["scale"]),
+    "seuclidean": (sf.measure("seuclidean"), ["scale"]),
+    "center": (sf.measure("mahalanobis", VI=np.eye(5)), ["center"]),
+    "VI": (sf.measure("mahalanobis"), ["VI", 2]),
+    "margins": (sf.measure("lla"), ["margins", 0]),
+    "schema": (sf.measure("gower"), ["schema"]),
+    "part": (sf.Combine(["cosine", "seuclidean"]), ["parts", 1, "scale"]),
+}
+
+
+def resized(held, path, length):
+    """A copy in which the entry at `path` is cut or repeated to that length."""
+    if not path:
+        entries = [held[at % len(held)] for at in range(length)]
+        return np.array(entries) if isinstance(held, np.ndarray) else entries
+    copy = dict(held) if isinstance(held, dict) else list(held)
+    copy[path[0]] = resized(held[path[0]], path[1:], length)
+    return copy
+
+
+def damaged(name, length):
+    measure, path = LEARNERS[name]
+    return measure._with(resized(measure.fit(ROWS).learnt, path, length))
+
+
+@pytest.mark.parametrize("length", [0, 1, 4, 6])
+@pytest.mark.parametrize("name", LEARNERS)
+def test_learnt_values_in_a_pickle(name, length):
+    stored = pickle.dumps(damaged(name, length))
+    with pytest.raises(ValueError, match=r"stored measure is damaged.*5 columns"):
+        pickle.loads(stored)

@@ -352,7 +352,7 @@ def _open_measure(version: int, *content: Any) -> Measure:
             f"{plain.FORMAT}. Upgrade simfuse."
         )
     kind, arguments, learnt = content
-    return MAKERS[kind](**plain.from_plain(arguments))._with(plain.from_plain(learnt))
+    return MAKERS[kind](**plain.from_plain(arguments))._with(plain.read_learnt(learnt))
 
 
 _open_measure.__module__ = "simfuse"

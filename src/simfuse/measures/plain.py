@@ -57,3 +57,25 @@ def from_plain(value: Any) -> Any:
         return CONTAINERS[tag](map(from_plain, content[0]))
     (name, parameters), module = content, STEPS[tag][1]
     return module.CONSTRUCTORS[name](*parameters) if parameters else module.NAMED[name]
+
+
+def read_learnt(stored: Any) -> dict[str, Any]:
+    learnt = from_plain(stored)
+    check_lengths(learnt)
+    return learnt
+
+
+def check_lengths(learnt: dict[str, Any]) -> None:
+    """A learnt array, alone or in a sequence, has an entry for each column along each axis."""
+    for key, value in learnt.items():
+        items = value if isinstance(value, list | tuple) else [value]
+        lengths = {n for item in items if isinstance(item, np.ndarray) for n in item.shape}
+        if key in ("names", "schema") and value is not None:
+            lengths = {len(value)}
+        if lengths - {learnt["count"]}:
+            raise ValueError(
+                f"This stored measure is damaged: its {key!r} is not for "
+                f"{learnt['count']} columns"
+            )
+    for part in learnt.get("parts", ()):
+        check_lengths(part)
