@@ -103,3 +103,15 @@ def test_learnt_values_in_a_pickle(name, length):
     stored = pickle.dumps(damaged(name, length))
     with pytest.raises(ValueError, match=r"stored measure is damaged.*5 columns"):
         pickle.loads(stored)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [(0, "ab"), (1, [0, 1]), (1, [0, 1, 1]), (1, [0, 1, 99]), (2, [1]), (2, [1, -1]), (3, 2)],
+)
+def test_a_taxonomy_in_a_pickle(field, value):
+    taxonomy = sf.lla.Taxonomy.from_paths({"a": ["X"], "b": ["X"], "c": []})
+    reopen, (version, kind, *content) = taxonomy.__reduce__()
+    content[field] = value
+    with pytest.raises(ValueError, match="stored Taxonomy is damaged"):
+        reopen(version, kind, *content)

@@ -42,6 +42,12 @@ class Taxonomy(RankCoding):
         categories, places, joins, class_count = content
         self = object.__new__(cls)
         self._places, self._joins = np.array(places, np.intp), np.array(joins, np.intp)
+        if not (
+            np.array_equal(np.sort(self._places), np.arange(len(categories)))
+            and self._joins.shape == (len(categories) - 1,)
+            and ((self._joins >= 0) & (self._joins < class_count - 1)).all()
+        ):
+            raise ValueError("This stored Taxonomy is damaged: its leaves form no tree")
         self._reach = reach_of(self._joins.tolist())
         RankCoding.__init__(self, categories, np.zeros(class_count))
         self._sizes = self._pairs_by_class(np.ones(len(places), np.int64))
