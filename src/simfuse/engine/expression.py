@@ -213,15 +213,21 @@ class Repair(Expr):
 def rebuild(node: Expr, swap: Callable[[Expr], Expr | None]) -> Expr:
     """A copy, in which each node that `swap` has a replacement for is replaced."""
     copies: dict[Expr, Expr] = {}
-
-    def copy(node: Expr) -> Expr:
-        if node not in copies:
-            made = swap(node)
-            if made is None and isinstance(node, Tabulated):
-                made = Tabulated(node.op, node.table, node.count, *map(copy, node.arguments))
-            elif made is None and isinstance(node, Apply):
-                made = Apply(node.op, *map(copy, node.arguments))
-            copies[node] = made or node
-        return copies[node]
-
-    return copy(node)
+    # A long chain, such as a sum of many parts, must not recurse once per link.
+    pending = [(node, False)]
+    while pending:
+        top, is_ready = pending.pop()
+        if top in copies:
+            continue
+        made = None if is_ready else swap(top)
+        if made is not None or not isinstance(top, Apply):
+            copies[top] = made or top
+        elif not is_ready:
+            pending += [(top, True), *((a, False) for a in reversed(top.arguments))]
+        elif isinstance(top, Tabulated):
+            copies[top] = Tabulated(
+                top.op, top.table, top.count, *(copies[a] for a in top.arguments)
+            )
+        else:
+            copies[top] = Apply(top.op, *(copies[a] for a in top.arguments))
+    return copies[node]
