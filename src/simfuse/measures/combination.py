@@ -48,6 +48,11 @@ class Combination(Formula):
     def depth(self) -> int:
         return 1 + max(getattr(part.formula, "depth", 0) for part in self.parts)
 
+    @functools.cached_property
+    def size(self) -> int:
+        """The measures at its leaves, each as often as it is used."""
+        return sum(getattr(part.formula, "size", 1) for part in self.parts)
+
     def steps(self) -> tuple[str, str, str]:
         return f"{len(self.parts)} measures", repr(self.aggregate), "none"
 

@@ -21,7 +21,8 @@ from simfuse.measures.keywords import NanPolicy, read_missing, read_options
 if TYPE_CHECKING:
     from simfuse.engine.driver import Program
 
-DEEPEST_NESTING = 64
+DEEPEST_NESTING = 16  # copying or hashing a measure takes some 30 Python frames a level
+MOST_PARTS = 10_000
 
 
 class Measure:
@@ -287,6 +288,8 @@ class Combine(Measure):
         )
         if formula.depth > DEEPEST_NESTING:
             raise ValueError(f"Combine nests at most {DEEPEST_NESTING} deep")
+        if formula.size > MOST_PARTS:
+            raise ValueError(f"Combine takes at most {MOST_PARTS} parts, nested ones included")
         self._set(
             formula, ("combine", {"parts": pairs, "aggregate": formula.aggregate, "w": w})
         )
