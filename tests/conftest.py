@@ -1,6 +1,7 @@
 """Fixtures, sample data and comparisons that the test files share."""
 
 import os
+import signal
 import subprocess
 import sys
 import warnings
@@ -60,6 +61,14 @@ def each_isa(request, monkeypatch):
 def each_popcount(request, monkeypatch, each_isa):
     """The same, with and without the vector popcount that only some AVX-512 CPUs have."""
     monkeypatch.setattr(driver, "vector_popcount", request.param)
+
+
+@pytest.fixture
+def ctrl_c_raises():
+    """A process that was started in the background ignores SIGINT."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture

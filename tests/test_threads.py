@@ -48,14 +48,10 @@ def on_main_thread():
 
 
 @pytest.mark.parametrize("workers", [1, 3])
-def test_ctrl_c(after_each_block, workers):
+def test_ctrl_c(ctrl_c_raises, after_each_block, workers):
     blocks = itertools.count()
     after_each_block(lambda: next(blocks) == 2 and signal.raise_signal(signal.SIGINT))
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        assert_stops(KeyboardInterrupt, workers)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    assert_stops(KeyboardInterrupt, workers)
 
 
 @pytest.mark.parametrize("in_caller", [True, False])

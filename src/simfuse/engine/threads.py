@@ -68,17 +68,27 @@ def run_tasks(
         except BaseException as error:
             errors.append(error)
 
-    helpers = [threading.Thread(target=work, name="simfuse") for _ in range(threads - 1)]
+    def assist(done: threading.Event) -> None:
+        try:
+            work()
+        finally:
+            done.set()
+
+    helpers = []
     try:
-        for helper in helpers:
+        for _ in range(threads - 1):
+            done = threading.Event()
+            helper = threading.Thread(target=assist, args=[done], name="simfuse")
+            helpers.append((helper, done))
             helper.start()
         work()
     except BaseException as error:
         errors.append(error)
     # No thread may outlive the call, because each writes to the caller's memory.
-    for helper in helpers:
+    for helper, done in helpers:
         while helper.is_alive():
             try:
+                done.wait()  # an interrupted join can mark a running thread as ended
                 helper.join()
             except BaseException as error:
                 errors.append(error)
