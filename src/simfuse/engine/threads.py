@@ -11,7 +11,7 @@ import math
 import operator
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from pathlib import Path
 from typing import TypeVar
 
@@ -74,13 +74,18 @@ def run_tasks(
         finally:
             done.set()
 
+    if isinstance(tasks, Sized):
+        threads = min(threads, len(tasks))
     helpers = []
     try:
         for _ in range(threads - 1):
             done = threading.Event()
             helper = threading.Thread(target=assist, args=[done], name="simfuse")
             helpers.append((helper, done))
-            helper.start()
+            try:
+                helper.start()
+            except RuntimeError:  # the system has no more threads, and fewer will do
+                break
         work()
     except BaseException as error:
         errors.append(error)
