@@ -35,3 +35,12 @@ def test_the_most_parts():
     full = sf.Combine([sf.Combine(["cosine"] * 100)] * 100)
     with pytest.raises(ValueError, match="at most 10000 parts"):
         sf.Combine([full, "cosine"])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [lambda rows: next(sf.pdist_chunks(rows)), lambda rows: sf.radius_neighbors(rows, 1)],
+)
+def test_too_many_rows(call):
+    with pytest.raises(ValueError, match="pairs are too many"):
+        call(np.broadcast_to(0.0, (2**31 + 1, 1)))

@@ -9,6 +9,10 @@ import pytest
 from scipy import sparse
 
 import simfuse as sf
+from simfuse.engine import functions as fn
+from simfuse.engine.compiler import compile_pairs
+from simfuse.engine.expression import Apply, Constant, Fold, Operand
+from simfuse.engine.isa import Op
 
 READERS = {
     "pdist": sf.pdist,
@@ -115,3 +119,18 @@ def test_a_taxonomy_in_a_pickle(field, value):
     content[field] = value
     with pytest.raises(ValueError, match="stored Taxonomy is damaged"):
         reopen(version, kind, *content)
+
+
+CELLS = Operand(5, np.asarray).cells()
+SHORT_TABLES = {
+    "fused weights": Fold(Apply(Op.ABSDIFF, *CELLS), 5, weights=np.ones(4)),
+    "constants": Fold(fn.sqrt(CELLS[0] * Constant(np.ones(4))) + CELLS[1], 5),
+    "rows of weights": Fold(Fold(Apply(Op.SUBTRACT, *CELLS), 5, weights=np.ones((4, 5))), 5),
+    "lookup": Fold(fn.lookup(np.ones(0), CELLS[0]), 5),
+}
+
+
+@pytest.mark.parametrize("name", SHORT_TABLES)
+def test_a_program_with_a_short_table(name):
+    with pytest.raises(ValueError, match=r"the kernels expected \d+ numbers"):
+        compile_pairs(SHORT_TABLES[name], single=False)

@@ -22,6 +22,8 @@ FOUND = np.dtype([("row", np.int64), ("column", np.int64), ("value", np.float64)
 cdef enum:
     CELLS_PER_CALL = 1 << 14
 
+cdef int64_t MOST_PAIRS = <int64_t>1 << 62  # so that places in the result fit in 64 bits
+
 
 cdef void* zeroed(size_t count, size_t size) except NULL:
     cdef void* memory = PyMem_Calloc(count + 1, size)
@@ -62,6 +64,17 @@ cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept:
     return (count + unit - 1) // unit * unit
 
 
+cdef check_tables(step, Py_ssize_t rounds):
+    """The kernels read them unchecked. `rounds` are those of the latest loop."""
+    cdef Py_ssize_t needed = rounds if step.kind == c.CONSTANT else step.count
+    for number, table in enumerate(step.tables):
+        if table is None:
+            continue
+        size = needed * rounds if number == 0 and step.span else needed
+        if table.size < max(size, step.kind == c.TABLE):
+            raise ValueError(f"the kernels expected {size} numbers, not {table.size}")
+
+
 cdef class Program:
     """Instructions for one kernel module. It holds no rows, so it can be used again."""
 
@@ -78,6 +91,7 @@ cdef class Program:
     def __cinit__(self, module, dtype, list steps, list operands, int result, tile, costs):
         cdef c.Instruction* instruction
         cdef int a
+        cdef Py_ssize_t rounds = 1
         self.kernels = <c.Kernels*>PyCapsule_GetPointer(module.table, "simfuse.kernels")
         self.lanes, self.register_columns = module.lanes, module.register_tile[1]
         self.dtype, self.itemsize = dtype, dtype.itemsize
@@ -100,6 +114,10 @@ cdef class Program:
             instruction.operands[0], instruction.operands[1] = step.operands
             for a in range(3):
                 instruction.arguments[a] = step.arguments[a] if a < len(step.arguments) else -1
+            if instruction.kind == c.LOOP:
+                rounds = instruction.count
+            if step.tables:
+                check_tables(step, rounds)
             for a, table in enumerate(step.tables):
                 instruction.tables[a] = self.keep(table)
             self.reads_stored |= instruction.kind == c.STORED
@@ -160,6 +178,10 @@ cdef class Job:
         self.left, self.right = left, left if right is None else right
         self.job.counts[0] = self.n_left = self.left.shape[0]
         self.job.counts[1] = self.n_right = self.right.shape[0]
+        if self.n_right and self.n_left > MOST_PAIRS // self.n_right:
+            raise ValueError(
+                f"{self.n_left} x {self.n_right} pairs are too many: the limit is 2^62"
+            )
         self.panel_rows = c.LINE_BYTES // program.itemsize
         if parent is None:
             self.tile_rows = min(self.job.tile[0], round_up(max(self.n_left, 1), 4))
