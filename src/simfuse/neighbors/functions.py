@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from simfuse.condensed import MOST_ROWS
 from simfuse.engine import search
 from simfuse.engine.search import Search
 from simfuse.measures import binding
@@ -174,6 +175,9 @@ def prepare(
         )
         measure = measure._with(binding.learn(measure, rows_alone, options, request.similarity))
     tables = binding.read(measure, request)
+    for table, argument in zip(tables, request.arguments, strict=True):
+        if table.shape[0] > MOST_ROWS:
+            raise ValueError(f"{argument} has {table.shape[0]} rows, but the limit is 2^31")
     single = dtype.itemsize == 4
     program = binding.program_for(measure, request, tables, single, options)
     if not has_queries and not program.calls_python:
