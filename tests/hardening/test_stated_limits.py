@@ -96,7 +96,7 @@ def test_a_tree_that_is_one_long_chain():
     [
         lambda: sf.kneighbors(X, 2**70),
         lambda: sf.cdist(*[np.broadcast_to(0.0, (2**31, 1))] * 2),
-        lambda: sf.lla.similarity(np.arange(2e6)[:, None]),
+        lambda: sf.lla.similarity(np.linspace([0], [1], 2_000_000)),
     ],
 )
 def test_a_result_that_no_machine_holds(call):

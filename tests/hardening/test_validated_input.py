@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from conftest import SENTINEL
 from scipy import sparse
 
 import simfuse as sf
@@ -134,3 +135,58 @@ SHORT_TABLES = {
 def test_a_program_with_a_short_table(name):
     with pytest.raises(ValueError, match=r"the kernels expected \d+ numbers"):
         compile_pairs(SHORT_TABLES[name], single=False)
+
+
+TREE = np.array([[0, 1, 1, 2], [2, 3, 2, 2], [4, 5, 3, 4]], float)
+SCORES = np.array([2, -1, -1, -1, -1, 1.0])
+
+
+@pytest.mark.parametrize("child", [-1, 0, 0.5, 5, 7, 1e18, np.inf, np.nan])
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda Z: sf.lla.level_statistics(Z, SCORES),
+        lambda Z: sf.lla.consensus([TREE, Z]),
+        sf.lla.Taxonomy.from_linkage,
+    ],
+)
+def test_linkage_matrices(read, child):
+    Z = TREE.copy()
+    Z[1, 0] = child
+    with pytest.raises(ValueError, match=r"(Z|trees\[1\]) merges"):
+        read(Z)
+
+
+def test_the_sizes_in_a_linkage_matrix_are_not_trusted():
+    found, expected = (
+        sf.lla.level_statistics(Z, SCORES) for Z in (TREE * [1, 1, 1, 1e9], TREE)
+    )
+    np.testing.assert_array_equal(found.global_statistic, expected.global_statistic)
+
+
+@pytest.mark.parametrize("length", [2, 5, 7])
+@pytest.mark.parametrize(
+    "read", [sf.squareform, sf.lla.linkage, lambda z: sf.lla.level_statistics(TREE, z)]
+)
+def test_condensed_lengths(read, length):
+    with pytest.raises(ValueError, match=f"has {length} entries"):
+        read(np.linspace(-1, 1, length))
+
+
+@pytest.mark.parametrize("length", [3, 10])
+def test_scores_for_another_tree(length):
+    with pytest.raises(ValueError, match="Z has 4 leaves"):
+        sf.lla.level_statistics(TREE, np.linspace(-1, 1, length))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda a: a[:189], lambda a: a[::2], lambda a: a[189::-1], lambda a: a.view("i8")[:190]],
+)
+@pytest.mark.parametrize("fill", [sf.pdist, sf.psim, sf.lla.similarity])
+def test_an_unfit_out_is_left_alone(fill, spoil):
+    held = np.full(2 * 190, SENTINEL)
+    arguments = () if fill is sf.lla.similarity else ("euclidean",)
+    with pytest.raises(ValueError, match=r"^out "):
+        fill(ROWS, *arguments, out=spoil(held))
+    assert (held == SENTINEL).all()
