@@ -35,6 +35,8 @@ def new_file(
                 array = np.lib.format.open_memmap(temporary, "w+", dtype, shape)
                 reserve(file.fileno())
         except OSError as error:
+            if error.errno == errno.ENOMEM:
+                raise MemoryError(f"No address space is left to map {str(path)!r}") from None
             raise OSError(
                 error.errno, f"Cannot write out: {error.strerror}", str(path)
             ) from None
