@@ -29,24 +29,31 @@ def memory(field):
 
 STARVED = """
 usual, outcomes = resource.getrlimit(resource.RLIMIT_AS), {}
-resource.setrlimit(resource.RLIMIT_AS, (memory(0), usual[1]))
-try:
-    bytearray(1 << 26)
+
+def leave_only(room):
+    # The ballast takes what the allocator has mapped but not handed out.
+    mapped, ballast = memory(0), []
+    resource.setrlimit(resource.RLIMIT_AS, (mapped, usual[1]))
+    try:
+        for _ in range(4096):
+            ballast.append(bytearray(1 << 16))
+    except MemoryError:
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + room, usual[1]))
+        return ballast
     print("null")
     sys.exit()
-except MemoryError:
-    resource.setrlimit(resource.RLIMIT_AS, usual)
 
 for name, call in every_call.calls(700, folder, workers=1).items():
     expected, seen = call(), outcomes.setdefault(name, [])
     for room in (1 << 15, 1 << 17, 1 << 19, 1 << 21, 1 << 22, 1 << 40):
-        resource.setrlimit(resource.RLIMIT_AS, (memory(0) + room, usual[1]))
+        ballast = leave_only(room)
         try:
             found = call()
         except MemoryError:
             found = None
         finally:
             resource.setrlimit(resource.RLIMIT_AS, usual)
+            del ballast
         seen.append("refused" if found is None else every_call.agree(found, expected))
 print(json.dumps(outcomes))
 """
@@ -100,7 +107,7 @@ def test_failing_allocations(tmp_path):
         assert set(seen) <= {"refused", True}, name
         assert seen[-1] is True, name
     for name in ("pdist", "cdist", "psim", "file", "sparse", "linkage", "consensus"):
-        assert "refused" in outcomes[name]
+        assert "refused" in outcomes[name], name
     assert [path.name for path in tmp_path.iterdir()] == ["distances.npy"]
 
 
