@@ -20,15 +20,16 @@ def test_more_parts_than_python_has_frames():
 
 def test_the_deepest_nesting():
     measure, expected = sf.measure("cityblock"), sf.psim(X, "cityblock")
-    for _ in range(16):
+    for depth in range(1, 65):
         measure = sf.Combine([measure, "cosine"])
         expected = (expected + sf.psim(X, "cosine")) / 2
+        if depth == 16:
+            assert joblib.hash(measure.fit(X)) != joblib.hash(measure)
     fitted = measure.fit(X)
     for same in (measure, copy.deepcopy(fitted), pickle.loads(pickle.dumps(fitted))):
         assert_close(sf.psim(X, same), expected)
     assert_close(fitted.explain(X[0], X[1]).similarity, expected[0])
-    assert joblib.hash(fitted) != joblib.hash(measure)
-    with pytest.raises(ValueError, match="nests at most 16 deep"):
+    with pytest.raises(ValueError, match="nests at most 64 deep"):
         sf.Combine([measure])
 
 

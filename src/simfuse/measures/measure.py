@@ -21,7 +21,7 @@ from simfuse.measures.keywords import NanPolicy, read_missing, read_options
 if TYPE_CHECKING:
     from simfuse.engine.driver import Program
 
-DEEPEST_NESTING = 16  # copying or hashing a measure takes some 30 Python frames a level
+DEEPEST_NESTING = 64  # a chain nests once for each attribute, and Python's stack must hold it
 MOST_PARTS = 10_000
 
 
@@ -113,6 +113,9 @@ class Measure:
         raise AttributeError("A Measure cannot be changed. Make a new one.")
 
     __delattr__ = __setattr__
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
 
     @property
     def steps(self) -> tuple[str, str, str]:
