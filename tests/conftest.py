@@ -15,7 +15,7 @@ from scipy.spatial import distance
 
 import simfuse
 from simfuse.engine import cpu, driver, isa, sinks
-from simfuse.measures.measure import plain_measure
+from simfuse.measures.lookup import plain_measure
 
 METRICS = list(oracles.FORMULAS)
 BOOLEAN = ["jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"]

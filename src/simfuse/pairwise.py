@@ -14,7 +14,8 @@ from simfuse.engine import sinks
 from simfuse.measures import binding
 from simfuse.measures.formula import Request
 from simfuse.measures.keywords import NanPolicy, read_missing, read_options
-from simfuse.measures.measure import Measure, resolve
+from simfuse.measures.lookup import resolve
+from simfuse.measures.measure import Measure
 from simfuse.measures.parameters import whole_number
 from simfuse.messages import warn
 

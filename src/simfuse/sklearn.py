@@ -13,7 +13,8 @@ from simfuse.inputs.compressed import Compressed
 from simfuse.measures import binding
 from simfuse.measures.formula import Request
 from simfuse.measures.keywords import NanPolicy, read_missing, read_options
-from simfuse.measures.measure import Measure, resolve
+from simfuse.measures.lookup import resolve
+from simfuse.measures.measure import Measure
 from simfuse.measures.parameters import number, whole_number
 from simfuse.messages import import_extra
 from simfuse.neighbors import kneighbors, radius_neighbors

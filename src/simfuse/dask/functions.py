@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike
 from simfuse.dask import tasks
 from simfuse.dask.blocks import Block, da, dask, split
 from simfuse.measures.keywords import NanPolicy, read_missing, read_options
-from simfuse.measures.measure import Measure, resolve
+from simfuse.measures.lookup import resolve
+from simfuse.measures.measure import Measure
 from simfuse.measures.parameters import whole_number
 from simfuse.neighbors.functions import read_limit
 from simfuse.results import result_dtype

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import reprlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -314,7 +313,7 @@ def read_part(part: Any) -> tuple[Any, Measure]:
         columns = columns.tolist()
     elif not isinstance(columns, str | int | slice | None):
         columns = [key.item() if isinstance(key, np.generic) else key for key in columns]
-    inner = resolve(metric, {})
+    inner = measure(metric) if isinstance(metric, str) else metric
     if not inner._is_similarity:
         raise ValueError(
             f"Combine needs similarities, but {inner!r} is a distance: "
@@ -365,42 +364,3 @@ _open_measure.__module__ = "simfuse"
 MAKERS: dict[str, Any] = {"steps": Measure, "combine": Combine, "catalog": measure}
 SHORT = reprlib.Repr()
 SHORT.maxother = SHORT.maxstring = 400
-
-LARGEST_KEPT_PARAMETER = 1 << 17  # bytes
-
-
-@functools.lru_cache(64)
-def plain_measure(name: str, *parameters: tuple[Any, ...]) -> Measure:
-    """Kept together with its programs, since building one takes longer than a small call."""
-    given = {
-        key: np.frombuffer(value, kind[0]).reshape(kind[1])
-        if isinstance(kind, tuple)
-        else value
-        for key, kind, value in parameters
-    }
-    return measure(name, **given)
-
-
-def by_value(key: str, value: Any) -> tuple[Any, ...] | None:
-    if type(value) is np.ndarray and value.dtype.kind in "biuf":
-        fits = value.nbytes <= LARGEST_KEPT_PARAMETER
-        return (key, (value.dtype, value.shape), value.tobytes()) if fits else None
-    return (
-        (key, type(value), value) if value is None or type(value) in (int, float, str) else None
-    )
-
-
-def resolve(metric: Any, params: dict[str, Any]) -> Measure:
-    """The `metric` of a call, with the parameters that came with it."""
-    if isinstance(metric, str):
-        if not params:
-            return plain_measure(metric)
-        if None not in (parameters := list(map(by_value, params, params.values()))):
-            return plain_measure(metric, *parameters)
-    elif isinstance(metric, Measure):
-        if given := [key for key, value in params.items() if value is not None]:
-            raise TypeError(
-                f"A Measure has its own parameters: give {given[0]!r} when making it"
-            )
-        return metric
-    return measure(metric, **params)

@@ -13,7 +13,8 @@ from simfuse.engine.search import Search
 from simfuse.measures import binding
 from simfuse.measures.formula import Request
 from simfuse.measures.keywords import NanPolicy, read_missing, read_options
-from simfuse.measures.measure import Measure, resolve
+from simfuse.measures.lookup import resolve
+from simfuse.measures.measure import Measure
 from simfuse.measures.parameters import number, whole_number
 from simfuse.neighbors import popcount
 from simfuse.neighbors.kdtree import Proposals
