@@ -27,7 +27,8 @@ def distinct_values(cells: Quantities) -> Labels:
         values, codes[known] = np.unique(keys[known], return_inverse=True)
         labels = (values.astype(bool) if cells.is_boolean else values).tolist()
     else:
-        moments, codes[known] = np.unique(exact(cells, known), axis=0, return_inverse=True)
+        moments, places = np.unique(exact(cells, known), axis=0, return_inverse=True)
+        codes[known] = places.ravel()  # NumPy 2.0.0 returns a column
         labels = [moment_label(whole, part, cells.family) for whole, part in moments.tolist()]
     return Labels(codes, labels, cells.family)
 
