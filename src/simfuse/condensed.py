@@ -137,6 +137,8 @@ def to_vector(
         if any(differs):  # in their bits, which 0.0 and -0.0 do too
             check_symmetry(square)
         own = square.diagonal()
+        if own.dtype.kind == "m" and isinstance(diagonal, int):
+            diagonal = np.array(diagonal, own.dtype)  # NumPy deprecates a unitless duration
         wrong = (own != diagonal) & (own == own)
         if wrong.any():
             at = int(wrong.argmax())
