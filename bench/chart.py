@@ -46,6 +46,7 @@ def draw(runs, path):
         axes.set(title=title, xscale="log")
         axes.axvline(1, color="gray", linewidth=1)
         axes.xaxis.set_major_formatter("{x:g}x")
+        axes.tick_params(axis="x", labelsize="x-small")
         axes.xaxis.set_minor_locator(NullLocator())
         axes.grid(color="0.92")
         axes.set_axisbelow(True)
