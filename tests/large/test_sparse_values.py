@@ -5,6 +5,7 @@ import pytest
 from conftest import BOOLEAN, FORMS, OMITTING, assert_close, from_scipy, parameters
 from full_matrix import CATALOG, COMPOSED, check_distances, is_binary, measure_of
 from scipy import sparse
+from scipy.spatial import distance
 
 import simfuse as sf
 from simfuse.inputs import compressed
@@ -95,3 +96,13 @@ def test_correlation_of_full_rows_far_from_zero(rng):
     X = thin("correlation", 12)
     X[2:5], X[5] = 1e6 + rng.normal(size=(3, 30)), 0.1
     assert_close(sf.pdist(csr(X), "correlation"), sf.pdist(X, "correlation"), "correlation")
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+@pytest.mark.parametrize("columns", [1, 2, 3, 4])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_an_empty_row_has_no_angle_on_few_columns(metric, columns, store):
+    X = np.array([[0.0, 0, 0, 0], [1, 0, 2, 0], [0, 0, 0, 0], [-2, 1, 0, 3]])[:, :columns]
+    with np.errstate(all="ignore"):
+        expected = distance.pdist(X, metric)
+    np.testing.assert_allclose(sf.pdist(store(X), metric), expected, atol=1e-15)

@@ -53,7 +53,9 @@ class Angle(Formula):
         if self.rows == "centred" and weights is None and is_half_empty(scope):
             (dot, left, right), centred_gap = sparse_correlation(scope)
         # On so few columns, too many pairs are nearly parallel for a repair to pay.
-        is_cramped = 0 < scope.count <= (1 if self.rows == "plain" else 3) and not scope.omit
+        # Only dense unit rows carry the NaN of a row without a direction.
+        is_cramped = 0 < scope.count <= (1 if self.rows == "plain" else 3)
+        is_cramped &= not scope.omit and scope.storage != "sparse"
         limit = fn.cancellation_limit(scope.limits)
         if self.distance == "1 - cos" and not scope.session.single:
             limit /= 16  # still 11 digits, where SciPy has no more than the dot product
