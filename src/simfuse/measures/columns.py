@@ -101,7 +101,7 @@ class Columns:
                 and self.scope.storage in ("bool", "bits")
                 and self.is_difference(term)
             ):
-                return differing_bits(as_bits(self.scope))
+                return differing_bits(bit_operand(self.scope))
 
         def over_cells(term: Expr, weights: Floats | None) -> Expr:
             found = None
@@ -157,11 +157,11 @@ def count_ones(scope: Scope) -> tuple[Expr, Expr, Expr]:
     if scope.storage == "sparse":
         truth = Columns(scope, preparation=Preparation.BITS)
         return truth.sum(truth.x * truth.y, None), *truth.statistics()
-    bits = as_bits(scope)
+    bits = bit_operand(scope)
     return shared_bits(bits, bits), *bits.statistics()
 
 
-def as_bits(scope: Scope) -> Operand:
+def bit_operand(scope: Scope) -> Operand:
     if scope.storage != "bits":
         return scope.operand(preparation=Preparation.BITS)
     return scope.whole_operand(
