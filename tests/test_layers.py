@@ -18,9 +18,11 @@ LAYERS = [
     {"plan"},
     {"composing", "config"},
     {"pairs"},
-    {"search", "lla"},
+    {"search"},
+    {"cluster"},
+    {"lla"},
     {"dask", "sklearn", "plot"},
-    {"__init__", "distance", "steps"},
+    {"__init__", "distance", "hierarchy", "steps"},
 ]
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path
@@ -75,5 +77,5 @@ def test_a_measure_keeps_its_fields_to_itself():
 
 
 def test_dir_lists_the_public_names():
-    lazy = {"dask", "distance", "lla", "plot", "sklearn"}
+    lazy = {"cluster", "dask", "distance", "hierarchy", "lla", "plot", "sklearn"}
     assert set(dir(sf)) == {*sf.__all__, *lazy, "__version__"}

@@ -45,7 +45,8 @@ __all__ = [
     "squareform",
     "steps",
 ]
-_ON_FIRST_USE = ("dask", "distance", "lla", "plot", "sklearn")  # to keep the import quick
+# To keep the import quick.
+_ON_FIRST_USE = ("cluster", "dask", "distance", "hierarchy", "lla", "plot", "sklearn")
 _SEARCHES = {
     **dict.fromkeys(("Index", "_open_index"), "index"),
     **dict.fromkeys(("kneighbors", "radius_neighbors"), "functions"),

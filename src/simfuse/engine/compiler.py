@@ -136,7 +136,7 @@ class Compiler:
             arguments = [self.lowered[argument] for argument in node.arguments]
             if isinstance(node, Tabulated):
                 step = Instruction(Kind.TABLE, node.shape, node.op, arguments, count=node.count)
-                step.tables = [node.table]
+                step.tables = list(node.table) if type(node.table) is tuple else [node.table]
                 return self.add(step, TABLE_COST)
             if callable(node.op):
                 step = Instruction(Kind.CALL, arguments=arguments, function=node.op)

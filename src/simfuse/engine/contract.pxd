@@ -100,6 +100,12 @@ cdef struct Sink:  # one kind of receiver of tiles: see kernels/sinks
     bint takes_squares  # and their root itself, where that is the last step
     bint shuffles  # it is quicker if the tiles of a row come out of order
 
+# The mean of a block of values and of so many before it, whose mean is given.
+ctypedef double (*Mean)(
+    const double* values, Py_ssize_t pitch, Py_ssize_t height, Py_ssize_t width, double mean,
+    double before,
+) noexcept nogil
+
 cdef struct Boxes:  # in fields of 8 bytes: see `Boxes` in schedule.py
     const void* bounds  # the sink's, for each left row; or NULL
     double limit
@@ -126,8 +132,10 @@ cdef struct Job:
     bint triangle  # both sides are the same rows, and only pairs i < j count
     bint native_popcount
     bint native_bytes
-    const double* stored  # what STORED reads: one value for each right row
-    const int64_t* own  # these four: see `Pairs` in schedule.py
+    const double* stored  # what STORED reads, at stored_pitch * left row + right row
+    Py_ssize_t stored_pitch
+    const int64_t* listed[2]  # these five: see `Pairs` in schedule.py
+    const int64_t* own
     const int64_t* starts
     const int64_t* candidates
     const char* barred[2]
@@ -136,7 +144,7 @@ cdef struct Job:
     const void* state  # the sink's, which all threads share
 
 cdef struct Selection:  # the rows of one side of a tile
-    Py_ssize_t first
+    Py_ssize_t first  # its position
     Py_ssize_t count
     const int64_t* index  # their numbers, or NULL if they run on from `first`
     char** panels  # by operand; NULL until packed
@@ -148,6 +156,7 @@ cdef struct Register:
 
 cdef struct Workspace:  # one thread's state
     Job* job
+    const Py_ssize_t* block  # its top, bottom, start and stop
     Selection sides[2]
     Register* registers
     int64_t* gathered[2]

@@ -129,12 +129,12 @@ class Apply(Expr):
 
 
 class Tabulated(Apply):
-    """One of the operations that read a table of `count` entries."""
+    """One of the operations that read a table of `count` entries, or a tuple of them."""
 
     __slots__ = ("count", "table")
     op: int
 
-    def __init__(self, op: int, table: Table, count: int, *arguments: Expr) -> None:
+    def __init__(self, op: int, table: Any, count: int, *arguments: Expr) -> None:
         super().__init__(op, *arguments)
         self.table, self.count = table, count
 

@@ -145,6 +145,11 @@ def range_min(values: Floats, x: Expr, y: Expr) -> Expr:
     return Tabulated(TableOp.RANGE_MIN, table, blocks.size, x, y)
 
 
+def pair_in(values: Table, offsets: Table, x: Expr, y: Expr) -> Expr:
+    """values[offsets[min] + max] for the left row's number x and the right one's y, or 0."""
+    return Tabulated(TableOp.PAIR, (values, offsets), 1, x, y)
+
+
 def one_minus_exp(t: Expr) -> Expr:
     """1 - e^-t, with all its digits near 0."""
     return Apply(Op.ONE_MINUS_EXP, t)

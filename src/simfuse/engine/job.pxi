@@ -12,7 +12,7 @@ cdef class Job:
     cdef c.Boxes boxes
     cdef list kept
     cdef dict inner_jobs, unpacked
-    cdef object pairs, bindings, left, right, panels
+    cdef object pairs, bindings, left, right, panels, stored
     cdef readonly Program program
     cdef readonly bint triangle, keeps_panels
     cdef readonly Py_ssize_t n_left, n_right, tile_rows, tile_columns, panel_rows, pair_count
@@ -24,7 +24,10 @@ cdef class Job:
         cdef int number
         self.program, self.job, self.kept = program, program.template, []
         self.job.operands, self.job.native_popcount = NULL, vector_popcount
-        _, self.bindings, left, right, panels, own, starts, candidates, barred, boxes = pairs
+        (
+            _, self.bindings, left, right, panels, own, starts, candidates, barred, boxes,
+            listed,
+        ) = pairs
         self.job.native_bytes = program.itemsize == 4 and program.isa in cpu.byte_products
         self.pairs = pairs
         self.triangle = self.job.triangle = right is None and parent is None
@@ -37,6 +40,8 @@ cdef class Job:
         self.job.own, self.job.starts = self.keep_indices(own), self.keep_indices(starts)
         self.job.candidates = self.keep_indices(candidates)
         self.job.barred[0], self.job.barred[1] = address(barred[0]), address(barred[1])
+        for number in range(2):
+            self.job.listed[number] = <int64_t*>address(listed[number])
         self.job.counts[0] = self.n_left = self.left.shape[0]
         self.job.counts[1] = self.n_right = self.right.shape[0]
         if self.n_right and self.n_left > MOST_PAIRS // self.n_right:
@@ -116,7 +121,8 @@ cdef class Job:
                 operand.resident, operand.has_gaps = on_a_line(address(room)), has_gaps
             return
         joins = any([step.kind == c.SPARSE_FOLD and step.op for step in self.program.steps])
-        arrays, cost = describe_sparse(left, right, joins and self.candidate_count < 0)
+        joins = joins and self.candidate_count < 0 and self.job.listed[1] == NULL
+        arrays, cost = describe_sparse(left, right, joins)
         self.kept.append(arrays)
         self.pair_cost += cost
         for side in range(len(arrays)):
@@ -158,9 +164,11 @@ cdef class Job:
             has_gaps = self.job.operands[<int>number].has_gaps
             self.panels[source] = self.panels[source][0], room, has_gaps
 
-    def read_from(self, stored):
-        self.kept.append(stored)
-        self.job.stored = <double*>address(stored)
+    def read_from(self, stored, Py_ssize_t top=0, Py_ssize_t start=0):
+        """A vector with a value for each right row, or a block's matrix."""
+        self.stored = stored
+        self.job.stored_pitch = stored.shape[1] if stored.ndim == 2 else 0
+        self.job.stored = <double*>address(stored) - top * self.job.stored_pitch - start
 
     def attach(self, str kind, tuple state, bounds=np.inf):
         """`state` lists the fields of the sink's struct. For its `bounds`, see `Sink`."""

@@ -53,13 +53,15 @@ class Pairs(NamedTuple):
     left: Any
     right: Any = None
     panels: Panels | None = None
-    # The rest is for the searches.
+    # The rest is for searches and clusterings.
     own: Indices | None = None  # for each left row, a right row to leave out
     # Left row i is held only against the right rows candidates[starts[i] : starts[i + 1]].
     starts: Indices | None = None
     candidates: Indices | None = None
     barred: tuple[Any, Any] = (None, None)  # masks of rows that a search passes over
     boxes: Boxes | None = None
+    # For each side, the row at each position, in a rectangle. It may change between blocks.
+    listed: tuple[Indices | None, Indices | None] = (None, None)
 
     @property
     def rows(self) -> Any:
@@ -88,7 +90,11 @@ class Sink:
     def blocks(self, job: Job, threads: int) -> Iterable[Block]:
         return cut(job, 0, job.n_left, 2 * threads - 1)
 
-    def merge(self, part: bytes) -> None:
+    def digest(self, block: tuple[int, int, int, int], part: memoryview) -> Any:
+        """What to merge, if anything. It runs on the block's thread, which reuses `part`."""
+        return bytes(part)
+
+    def merge(self, part: Any) -> None:
         raise NotImplementedError
 
 
@@ -185,7 +191,7 @@ def run_blocks(
     advance: Callable[[int], None] | None,
 ) -> None:
     """`advance` gets the pairs of each block."""
-    early: dict[int, bytes] = {}  # the parts that are done before an earlier one
+    early: dict[int, Any] = {}  # the parts that are done before an earlier one
     merged, lock = 0, threading.Lock()
 
     def start_worker() -> Callable[[tuple[int, Block]], None]:
@@ -193,7 +199,7 @@ def run_blocks(
 
         def perform(task: tuple[int, Block]) -> None:
             nonlocal merged
-            early[task[0]] = worker.run(*task[1])
+            early[task[0]] = sink.digest(task[1], worker.run(*task[1]))
             with lock:
                 while merged in early:
                     if part := early.pop(merged):
@@ -220,7 +226,8 @@ def run(job: Job, sink: Sink, options: Options) -> None:
         )
         if is_reused and job.candidate_count < 0:
             pack_right_side(job, 1)
-        if part := Worker(job).run(0, job.n_left, 0, job.n_right):
+        worker, block = Worker(job), (0, job.n_left, 0, job.n_right)
+        if part := sink.digest(block, worker.run(*block)):
             sink.merge(part)
         return
     threads, pairs = pack_ahead(job, options), job.pair_count

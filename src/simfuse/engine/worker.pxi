@@ -52,7 +52,7 @@ cdef class Worker:
     def run(self, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t start, Py_ssize_t stop):
         """Evaluates rows [top, bottom) against columns [start, stop).
 
-        Returns the sink's part for them.
+        Returns the sink's part for them, as a view that holds until the next block.
         """
         cdef Py_ssize_t[4] bounds = [top, bottom, start, stop]
         cdef int status
@@ -60,8 +60,18 @@ cdef class Worker:
         with nogil:
             status = self.job.program.kernels.run_block(&self.work, bounds)
         if status < 0:
-            raise self.errors.pop() if self.errors else MemoryError
-        return PyBytes_FromStringAndSize(self.work.part, self.work.part_bytes)
+            raise self.failure()
+        if self.work.part_bytes == 0:
+            return b""
+        return PyMemoryView_FromMemory(self.work.part, self.work.part_bytes, PyBUF_WRITE)
+
+    def failure(self):
+        """Why a block has stopped."""
+        return self.errors.pop() if self.errors else MemoryError()
+
+    def addresses(self):
+        """Of the Kernels and the Workspace, for compiled code that runs many small blocks."""
+        return <size_t>self.job.program.kernels, <size_t>&self.work
 
     cdef call(self, int number, Py_ssize_t attribute):
         """Runs a Python step. It gets copies, which it may keep or change."""

@@ -16,11 +16,10 @@ from simfuse.engine.memory import allocate
 from simfuse.engine.progress import progress_bar
 from simfuse.engine.sinks.store import map_values
 from simfuse.engine.threads import count_workers, run_tasks
-from simfuse.inputs.arrays.numbers import as_numbers
 from simfuse.lla.merging import FOLDING_LIMIT, Agglomeration, Method, Reducible, Rising
+from simfuse.lla.scores import read_scores
 from simfuse.messages import unknown
 from simfuse.options import FLOAT64, Options, number, read_options
-from simfuse.pairs.condensed import count_rows, pair_index
 
 LINKS_PER_STEP = 1 << 21
 # A round must merge one cluster in this many, which keeps all rounds within O(n^2).
@@ -157,7 +156,7 @@ def linkage(
            [4., 5., 3., 4.]])
     """
     merging, options = read_merging(method, epsilon, heights), read_options(workers, progress)
-    z, n = read_scores(z, checks)
+    z, n = read_scores(z, None, None, checks)
     return agglomerate(z, allocate(z.shape, FLOAT64), n, merging, options)
 
 
@@ -177,24 +176,6 @@ def read_merging(method: str, epsilon: float, heights: str) -> Merging:
     criterion = CRITERIA[method]
     by_criterion = criterion.can_be_cut if heights == "auto" else heights == "criterion"
     return Merging(criterion, float(epsilon), by_criterion)
-
-
-def read_scores(z: Any, checks: bool) -> tuple[NDArray[Any], int]:
-    scores = as_numbers(z if np.ma.isMaskedArray(z) else np.asarray(z), "z", converts=False)
-    if scores.ndim != 1 or len(scores) == 0:
-        raise ValueError(
-            f"z must be a condensed vector for 2 or more objects, not of shape {scores.shape}. "
-            "simfuse.squareform condenses a matrix."
-        )
-    n, lowest = count_rows(len(scores), "z"), scores.min()
-    if np.isnan(lowest):
-        raise ValueError(f"z is NaN for the pair {pair_index(n, np.isnan(scores).argmax())}")
-    if checks and lowest >= 0 and scores.max() > 0:
-        raise ValueError(
-            "z has no negative value, so it looks like distances or probabilities, which would "
-            "give the wrong tree. Pass z-scores, greater for more alike, or checks=False."
-        )
-    return scores, n
 
 
 def merge_all(state: Agglomeration, options: Options) -> Iterator[int]:

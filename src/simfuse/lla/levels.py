@@ -13,7 +13,7 @@ from simfuse.engine.progress import progress_bar
 from simfuse.inputs.arrays.statistics import power_of_two_near
 from simfuse.inputs.trees import read_tree
 from simfuse.lla.counting import sum_by_merge
-from simfuse.lla.hierarchy import read_scores
+from simfuse.lla.scores import read_scores
 from simfuse.pairs.condensed import row_start
 
 PAIRS_PER_STEP = 1 << 21
@@ -67,7 +67,7 @@ def level_statistics(
     >>> sf.lla.level_statistics(sf.lla.linkage(z), z).significant
     array([6, 2])
     """
-    tree, (z, n) = read_tree(Z, "Z"), read_scores(z, checks)
+    tree, (z, n) = read_tree(Z, "Z"), read_scores(z, None, None, checks)
     if n != len(tree.leaves):
         raise ValueError(f"Z has {len(tree.leaves)} leaves, but z is for {n} objects")
     if n < 4:

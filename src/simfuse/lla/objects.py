@@ -24,7 +24,7 @@ from simfuse.measures.formula import Definition, Tables
 from simfuse.measures.formulas.lla import LLA
 from simfuse.measures.parameters import by_position, goes_by_name
 from simfuse.measures.scope import Scope
-from simfuse.options import read_options
+from simfuse.options import Options, read_options
 from simfuse.pairs.functions import all_pairs
 from simfuse.plan import Plan
 
@@ -67,12 +67,23 @@ def similarity(
     >>> sf.lla.similarity([[0], [1], [10]]).round(4)
     array([ 1.3909, -0.9169, -0.474 ])
     """
-    is_dated = isinstance(table, list | tuple) and any(
+    options = read_options(workers, progress, dtype, "omit", out=out)
+    return all_pairs(plan_of(table, types, w, options, "table"), out)
+
+
+def is_dated(table: Any) -> bool:
+    return isinstance(table, list | tuple) and any(
         frames.is_frame(item) or getattr(item, "ndim", 0) == 2 for item in table[:1]
     )
-    formula = (SideBySide if is_dated else LLA)(check_types(types), read_weights(w), True)
-    options = read_options(workers, progress, dtype, "omit", out=out)
-    return all_pairs(Plan(Definition(formula), options, (table,), ("table",)), out)
+
+
+def plan_of(
+    table: Any, types: Any, w: Any, options: Options, argument: str, sign: int = 1
+) -> Plan:
+    """Its values are z, times the `sign`."""
+    kind = SideBySide if is_dated(table) else LLA
+    formula = kind(check_types(types), read_weights(w), sign)
+    return Plan(Definition(formula), options._replace(nan_policy="omit"), (table,), (argument,))
 
 
 @dataclass(frozen=True)

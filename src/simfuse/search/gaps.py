@@ -63,17 +63,19 @@ def warn_of_short_rows(indices: Indices, plan: Plan, thin: NDArray[np.bool_] | N
     i, is_lost = int(short[0]), np.ones(n + 1, bool) if thin is None else np.append(~thin, True)
     is_lost[indices[i]] = is_lost[i if has_own else n] = False
     j = int(is_lost.argmax())
-    cell = missing_cell(tables[-1], i) or missing_cell(tables[0], j)
-    cause = UNDEFINED
-    if cell and plan.options.nan_policy != "omit" and not plan.traits.omits:
-        cause = f'{cell} is missing. nan_policy="omit" would use the other columns'
-    elif cell:
-        cause = NO_OVERLAP
     count = f", as are {len(short)} rows in all" if len(short) > 1 else ""
     warn(
         f"Row {i} of {arguments[-1]} is short of neighbours{count}. It is NaN against row {j} "
-        f"of {arguments[0]}, because {cause}."
+        f"of {arguments[0]}, because {cause_of_nan(plan, i, j)}."
     )
+
+
+def cause_of_nan(plan: Plan, i: int, j: int) -> str:
+    """For row i of its last table and row j of its first."""
+    cell = missing_cell(plan.tables[-1], i) or missing_cell(plan.tables[0], j)
+    if cell and plan.options.nan_policy != "omit" and not plan.traits.omits:
+        return f'{cell} is missing. nan_policy="omit" would use the other columns'
+    return NO_OVERLAP if cell else UNDEFINED
 
 
 def missing_cell(table: Any, row: int) -> str | None:

@@ -71,14 +71,17 @@ def counted_from(rows: Rows, origins: Floats) -> Rows:
 
 
 def take_rows(table: Any, rows: Any) -> Any:
-    """Of any kind of table. `rows` are positions in rising order."""
+    """Of any kind of table. `rows` are distinct positions."""
 
     def of_column(values: Any) -> Any:
         if not isinstance(values, Sets):
             return None if values is None else values[rows]
-        is_kept = np.isin(values.rows, rows)
-        places = np.searchsorted(rows, values.rows[is_kept])
-        return Sets(places, values.elements[is_kept], values.gaps[rows], values.universe)
+        places = np.full(len(values.gaps), -1)
+        places[rows] = np.arange(len(rows))
+        kept = np.flatnonzero(places[values.rows] >= 0)
+        return Sets(
+            places[values.rows[kept]], values.elements[kept], values.gaps[rows], values.universe
+        )
 
     if isinstance(table, Rows):
         return table.take(rows)

@@ -20,6 +20,7 @@ cdef void read_stored(Workspace* work, const Instruction* step) noexcept nogil:
     cdef real* values = claim(work, step).data
     cdef Py_ssize_t c, count = work.sides[1].count
     cdef const double* stored = work.job.stored + work.sides[1].first
+    stored += work.job.stored_pitch * work.sides[0].first  # its tiles have one row
     for c in range(count):
         values[c] = stored[c]
     for c in range(count, (count + LANES - 1) // LANES * LANES):
@@ -89,6 +90,8 @@ cdef int run_steps(
         step = &work.job.instructions[number]
         if step.kind == MAP:
             map_tile(work, step)
+        elif step.kind == TABLE and step.op == PAIR:
+            read_pairs(work, step)
         elif step.kind == TABLE:
             map_table(work, step)
         elif step.kind == CELL:
@@ -144,10 +147,21 @@ cdef int run_candidates(Workspace* work, Py_ssize_t top, Py_ssize_t bottom) noex
     return 0
 
 
+cdef inline void select_positions(
+    Workspace* work, int side, Py_ssize_t first, Py_ssize_t stop
+) noexcept nogil:
+    cdef const int64_t* listed = work.job.listed[side]
+    cdef Py_ssize_t count = min(work.job.tile[side], stop - first)
+    if listed != NULL:
+        listed += first
+    select_rows(work, side, first, count, listed)
+
+
 cdef int run_block(Workspace* work, const Py_ssize_t* bounds) noexcept nogil:
     """Evaluates rows [bounds[0], bounds[1]) against columns [bounds[2], bounds[3])."""
     cdef const Job* job = work.job
     cdef Py_ssize_t j, start, tiles, turn, stride = 1, i = bounds[0]
+    work.block = bounds
     if job.starts != NULL:
         return run_candidates(work, bounds[0], bounds[1])
     if job.boxes != NULL:
@@ -156,12 +170,12 @@ cdef int run_block(Workspace* work, const Py_ssize_t* bounds) noexcept nogil:
         # A prime, to visit the tiles out of order: sorted rows would each be the best so far.
         stride = 2654435761
     while i < bounds[1]:
-        select_rows(work, LEFT, i, min(job.tile[0], bounds[1] - i), NULL)
+        select_positions(work, LEFT, i, bounds[1])
         start = max(bounds[2], (i + 1) // PANEL * PANEL) if job.triangle else bounds[2]
         tiles = (bounds[3] - start + job.tile[1] - 1) // job.tile[1]
         for turn in range(tiles):
             j = start + (turn if stride == 1 else turn * stride % tiles) * job.tile[1]
-            select_rows(work, RIGHT, j, min(job.tile[1], bounds[3] - j), NULL)
+            select_positions(work, RIGHT, j, bounds[3])
             if evaluate(work) < 0:
                 return -1
         i += job.tile[0]

@@ -4,6 +4,7 @@ cpdef enum TableOp:
     POLYNOMIAL = 64  # of x; the constant term comes first
     LOOKUP  # table[x]
     RANGE_MIN  # the least of values[min(x, y):max(x, y)]: see `functions.range_min`
+    PAIR  # table[offsets[min(x, y)] + max(x, y)], unchecked; 0 for x = y
 
 cdef enum:
     RANGE_BLOCK = 16
@@ -67,6 +68,34 @@ cdef void polynomial_row(
         for v in range(CHAINS):
             store(results + min(c + v, vectors - 1) * LANES, total[v])
         c += CHAINS
+
+
+cdef void read_pairs(Workspace* work, const Instruction* step) noexcept nogil:
+    """x is of the left row, and y of the right one. The offsets are the second table."""
+    cdef const real* table = <const real*>step.tables[0]
+    cdef const real* offsets = <const real*>step.tables[1]
+    cdef const real* columns = view(work, step.arguments[1]).data
+    cdef const real* row
+    cdef Py_ssize_t r, c, i, j, width = work.sides[1].count, first = <Py_ssize_t>columns[0]
+    cdef Py_ssize_t padded = (width + LANES - 1) // LANES * LANES
+    cdef bint in_a_run = True
+    cdef real* results
+    for c in range(width):
+        in_a_run &= <Py_ssize_t>columns[c] == first + c
+    claim(work, step)
+    for r in range(work.sides[0].count):
+        i = <Py_ssize_t>view(work, step.arguments[0]).data[r * LANES]
+        results, row = row_of(work, step.target, r), table + <Py_ssize_t>offsets[i]
+        if in_a_run and i < first:
+            memcpy(results, row + first, width * sizeof(real))
+            for c in range(width // PANEL):
+                prefetch(row + first + width + c * PANEL)
+        else:
+            for c in range(width):
+                j = <Py_ssize_t>columns[c]
+                results[c] = 0 if i == j else table[<Py_ssize_t>offsets[min(i, j)] + max(i, j)]
+        for c in range(width, padded):
+            results[c] = 0
 
 
 cdef void map_table(Workspace* work, const Instruction* step) noexcept nogil:

@@ -26,6 +26,8 @@ class Labels(NamedTuple):
     right: Indices | None
     n_left: int
     n_right: int
+    # Among equals row i then prefers the least i XOR j, so that not all rows take the same.
+    scatters_ties: bool = False
 
 
 class Best(Sink):
@@ -44,15 +46,28 @@ class Best(Sink):
         if n < labels.n_left:
             self.values[:], self.indices[:] = np.inf, labels.n_right
         self.bounds, standings = np.zeros(n + PADDING, dtype), np.zeros((n, 2), np.int64)
-        self.bounds[:n], standings[:, 0] = limit, labels.n_right
+        self.bounds[:n], standings[:, 0] = limit, 2 * labels.n_right
         kept = self.values, self.indices, k, room, self.bounds, standings
-        self.state = *kept, *labels[:2], labels.n_right, single, not job.goes_by_row
+        indexing = *labels[:2], -labels.scatters_ties, labels.n_right
+        self.state = *kept, *indexing, single, not job.goes_by_row
+        self.k = k
 
     def blocks(self, job: Job, threads: int) -> Iterable[Block]:
         # From the last rows up, so that each meets its neighbours in the input first. In
         # sorted data the other order would make every pair the best so far.
         shares = threads * (16 if job.triangle or job.goes_by_row else 3)
         return list(schedule.cut(job, 0, job.n_left, shares, shrink=False))[::-1]
+
+    def in_order(self, job: Job, options: Options) -> tuple[NDArray[Any], Indices]:
+        n, k, step = job.n_left, self.k, VALUES_PER_SORT // self.k + 1
+        if n <= step:
+            job.finish(0, n)
+        else:
+            tops, threads = range(0, n, step), count_workers(options.workers)
+            run_tasks(tops, lambda: lambda top: job.finish(top, min(top + step, n)), threads)
+        if k <= MOST_IN_ORDER:
+            return self.values, self.indices
+        return self.values[:, :k].copy(), self.indices[:, :k].copy()
 
 
 def nearest(
@@ -66,12 +81,4 @@ def nearest(
     labels = labels or Labels(None, None, job.n_left, job.n_right)
     sink = Best(job, k, options.dtype == FLOAT32, limit, labels)
     schedule.run(job, sink, options)
-    n, step = job.n_left, VALUES_PER_SORT // k + 1
-    if n <= step:
-        job.finish(0, n)
-    else:
-        tops, threads = range(0, n, step), count_workers(options.workers)
-        run_tasks(tops, lambda: lambda top: job.finish(top, min(top + step, n)), threads)
-    if k <= MOST_IN_ORDER:
-        return sink.values, sink.indices
-    return sink.values[:, :k].copy(), sink.indices[:, :k].copy()
+    return sink.in_order(job, options)

@@ -27,6 +27,7 @@ cdef struct Nearest:
     Standing* standings
     const int64_t* places  # of each left row in the result, or NULL
     const int64_t* labels  # what each right row counts as, or NULL
+    int64_t scatter  # a mask: that much of the row flips the bits of an index
     int64_t padding  # the index beyond all others
     int64_t single
     int64_t is_shared  # threads may meet in one row
@@ -47,7 +48,7 @@ cdef inline void offer(
     cdef Py_ssize_t count, k = sink.k
     cdef real bound
     cdef int64_t worst
-    index = index if sink.labels == NULL else sink.labels[index]
+    index = (index if sink.labels == NULL else sink.labels[index]) ^ (row & sink.scatter)
     observe(sink.bounds + row, &bound)
     observe(&standing.worst, &worst)
     if not precedes(value, index, bound, worst):
@@ -82,6 +83,8 @@ cdef void put_in_order(const void* state, Py_ssize_t top, Py_ssize_t bottom) noe
         values, indices = sink.values + place_of(sink, row), sink.indices + place_of(sink, row)
         if sink.room > sink.k:
             bring_forward(values, indices, sink.standings[row].count, sink.k, True)
+        for at in range(min(<int64_t>sink.standings[row].count, sink.k) if sink.scatter else 0):
+            indices[at] ^= row
         for at in range(sink.standings[row].count, sink.k):
             values[at], indices[at] = INFINITY, sink.padding
 

@@ -1,0 +1,1 @@
+"""Clustering under any measure, without the matrix of distances."""

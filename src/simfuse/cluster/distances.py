@@ -1,0 +1,171 @@
+"""The distances that a clustering runs on: computed from rows, or stored."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.cluster.copies import first_copies
+from simfuse.composing import definition_of, resolve
+from simfuse.engine import functions as fn
+from simfuse.engine import isa
+from simfuse.engine.bound import Bound
+from simfuse.engine.compiler import compile_pairs
+from simfuse.engine.driver import Program
+from simfuse.engine.expression import Floats, Operand
+from simfuse.engine.schedule import Indices, Pairs
+from simfuse.engine.sinks.nearest import nearest
+from simfuse.engine.sinks.store import store
+from simfuse.inputs.arrays.compressed import Compressed
+from simfuse.inputs.arrays.rows import Rows
+from simfuse.options import FLOAT64, Options
+from simfuse.pairs.condensed import MOST_ROWS, row_start
+from simfuse.plan import Plan
+from simfuse.search import gaps
+from simfuse.search.kept import take_rows
+from simfuse.search.neighbors import find_best, own_values
+from simfuse.search.task import Best, Task
+
+VALUES, OFFSETS = Bound(id, False), Bound(id, False)  # always given, never computed
+PAIRS_PER_LOOK = 1 << 20
+
+
+@functools.cache
+def stored_program(instruction_set: str) -> Program:
+    """A measure like any other, on rows whose one cell is their number."""
+    numbers = Operand(1, lambda _, table: table.values)
+    return compile_pairs(fn.pair_in(VALUES, OFFSETS, *numbers.cells(0)), single=False)
+
+
+class Distances(NamedTuple):
+    pairs: Pairs  # i < j
+    options: Options  # whose dtype is that of the arithmetic
+    argument: str
+    plan: Plan | None = None  # unless they are stored
+    numbers: Indices | None = None  # of the rows in the caller's input, if they have changed
+
+    @classmethod
+    def of_plan(cls, plan: Plan) -> Distances:
+        """The values of `pdist`."""
+        argument, n = plan.arguments[0], plan.tables[0].shape[0]
+        if n > MOST_ROWS:
+            raise ValueError(f"{argument} has {n} rows, but the limit is 2^31")
+        pairs = plan.pairs()
+        options = plan.options._replace(dtype=pairs.program.dtype)
+        return cls(pairs, options, argument, plan.using(options=options))
+
+    @classmethod
+    def of_condensed(cls, values: Any, n: int, options: Options, argument: str) -> Distances:
+        rows = np.arange(n)
+        bindings = {
+            VALUES: np.require(values, np.float64, "CA"),
+            OFFSETS: (row_start(n, rows) - rows - 1).astype(np.float64),
+        }
+        table = Rows(rows[:, None].astype(np.float64), (n, 1), None, argument)
+        pairs = Pairs(stored_program(isa.name), bindings, table)
+        return cls(pairs, options._replace(dtype=FLOAT64), argument)
+
+    @property
+    def n(self) -> int:
+        return self.pairs.left.shape[0]
+
+    def take(self, rows: Indices) -> Distances:
+        """Among these distinct rows, in this order."""
+        pairs = self.pairs._replace(left=take_rows(self.pairs.left, rows))
+        numbers = rows if self.numbers is None else self.numbers[rows]
+        return self._replace(pairs=pairs, numbers=numbers)
+
+    def condensed(self, out: Floats) -> Floats:
+        store(self.pairs, out, self.options)
+        return out
+
+    def between(self, left: Indices, right: Indices) -> Floats:
+        tables = (take_rows(self.pairs.left, rows) for rows in (left, right))
+        out = np.empty((len(left), len(right)))
+        store(Pairs(*self.pairs[:2], *tables), out, self.options._replace(progress=False))
+        return out
+
+    def nearest(self, k: int) -> Best:
+        """Each row's k nearest others, by way of the screens."""
+        # The screens are for a search, which does not clip as a fitted measure does here.
+        if self.plan is None or self.plan.definition.learnt:
+            return nearest(self.pairs, k, self.options)
+        return find_best(Task(self.plan, self.pairs), k)
+
+    def first_copies(self) -> Indices:
+        """For each row, the first that is identical to it and at 0 from it; or itself."""
+        rows = np.arange(self.n)
+        if self.plan is None or ((firsts := first_copies(self.pairs.left)) == rows).all():
+            return rows
+        copied = np.unique(firsts[firsts < rows])
+        is_apart = np.zeros(self.n, bool)
+        is_apart[copied] = own_values(self.take(copied).pairs, self.options)[0][:, 0] != 0
+        return np.where(is_apart[firsts], rows, firsts)
+
+    def refuse_bad_pair(self, left: Indices, right: Indices) -> None:
+        """Names the first pair of these rows that is not finite, if there is one."""
+        step = PAIRS_PER_LOOK // len(right) + 1
+        for rows in np.split(left, range(step, len(left), step)):
+            values = self.between(rows, right)
+            if (is_bad := ~np.isfinite(values) & (rows[:, None] != right)).any():
+                r, c = np.argwhere(is_bad)[0]
+                raise self.error(rows[r], right[c], values[r, c])
+
+    def error(self, i: Any, j: Any, value: float) -> ValueError:
+        """For a pair that is NaN, infinite or negative."""
+        i, j = sorted(map(int, (i, j) if self.numbers is None else self.numbers[[i, j]]))
+        pair = f"Rows {i} and {j} of {self.argument}"
+        if self.plan is None:
+            return ValueError(
+                f"{self.argument} must contain only finite values, but it is {value} for rows "
+                f"{i} and {j}. Drop one of the two, or give the pair a distance."
+            )
+        if not np.isnan(value):
+            return ValueError(
+                f"{pair} are at the distance {value:g}, but a clustering needs finite "
+                "distances of at least 0. Choose another metric, or drop such rows."
+            )
+        return ValueError(
+            f"{pair} are NaN, because {gaps.cause_of_nan(self.plan, i, j)}. A clustering needs "
+            "every pair: drop such rows, or fill their cells."
+        )
+
+    def check_short_rows(self, indices: NDArray[Any]) -> None:
+        """Of `nearest`, with k < n: only NaN pairs leave a row short of neighbours."""
+        if len(short := np.flatnonzero(indices[:, -1] == self.n)):
+            self.refuse_bad_pair(short[:1], np.arange(self.n))
+
+
+def read_rows(
+    X: Any, metric: Any, params: dict[str, Any], options: Options, function: str, argument: str
+) -> Distances:
+    """Refuses a measure that is directed, or negative on these rows."""
+    measure = resolve(metric, params)
+    definition = definition_of(measure)
+    if definition.formula.traits.is_directed:
+        raise ValueError(
+            f"{function} needs one distance for each pair, but the metric {measure!r} is "
+            "directed. Choose a symmetric one."
+        )
+    distances = Distances.of_plan(Plan(definition, options, (X,), (argument,)))
+    may_be_negative = distances.pairs.program.calls_python
+    if may_be_negative or not definition.formula.traits.has_range:
+        values, indices = nearest(distances.pairs, 1, distances.options)
+        if len(rows := np.flatnonzero(values < 0)):
+            raise distances.error(rows[0], indices[rows[0], 0], values[rows[0], 0])
+    return distances
+
+
+def looks_like_a_matrix(X: Any, is_hollow: bool = True) -> bool:
+    """Whether rows of numbers are square and symmetric, as the values of all pairs are."""
+    shape = (len(X), np.size(X[0])) if isinstance(X, list | tuple) and X else np.shape(X)
+    if len(shape) != 2 or not 1 < shape[0] == shape[1] or isinstance(X, Compressed):
+        return False
+    if (values := np.asarray(X)).dtype.kind not in "iuf" or values.shape != shape:
+        return False
+    if is_hollow and not (np.allclose(values.diagonal(), 0) and values.min() >= 0):
+        return False
+    return all(np.allclose(values[i], values[:, i], equal_nan=True) for i in range(shape[0]))
