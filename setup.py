@@ -47,7 +47,7 @@ def kernel_module(isa: str, flags: list[str], bits: int) -> Extension:
 
 def plain_module(source: Path) -> Extension:
     name = ".".join(source.relative_to("src").with_suffix("").parts)
-    return Extension(name, [str(source)], extra_compile_args=FLAGS)
+    return Extension(name, [str(source)], [str(KERNELS)], extra_compile_args=FLAGS)
 
 
 modules = [

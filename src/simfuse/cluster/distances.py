@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +16,17 @@ from simfuse.engine import isa
 from simfuse.engine.bound import Bound
 from simfuse.engine.compiler import compile_pairs
 from simfuse.engine.driver import Program
-from simfuse.engine.expression import Floats, Operand
+from simfuse.engine.expression import Expr, Floats, Operand
+from simfuse.engine.memory import allocate
 from simfuse.engine.schedule import Indices, Pairs
-from simfuse.engine.sinks.nearest import nearest
+from simfuse.engine.sinks.nearest import Labels, nearest
 from simfuse.engine.sinks.store import store
+from simfuse.inputs import frames
 from simfuse.inputs.arrays.compressed import Compressed
+from simfuse.inputs.arrays.numbers import as_numbers
 from simfuse.inputs.arrays.rows import Rows
 from simfuse.options import FLOAT64, Options
-from simfuse.pairs.condensed import MOST_ROWS, row_start
+from simfuse.pairs.condensed import MOST_ROWS, count_rows, row_start
 from simfuse.plan import Plan
 from simfuse.search import gaps
 from simfuse.search.kept import take_rows
@@ -30,22 +34,29 @@ from simfuse.search.neighbors import find_best, own_values
 from simfuse.search.task import Best, Task
 
 VALUES, OFFSETS = Bound(id, False), Bound(id, False)  # always given, never computed
-PAIRS_PER_LOOK = 1 << 20
+PAIRS_PER_LOOK, MANY_TIES = 1 << 20, 0.1
 
 
 @functools.cache
-def stored_program(instruction_set: str) -> Program:
+def stored_program(instruction_set: str, *functions: Callable[[Expr], Expr]) -> Program:
     """A measure like any other, on rows whose one cell is their number."""
     numbers = Operand(1, lambda _, table: table.values)
-    return compile_pairs(fn.pair_in(VALUES, OFFSETS, *numbers.cells(0)), single=False)
+    return compile_through(fn.pair_in(VALUES, OFFSETS, *numbers.cells(0)), functions)
+
+
+def compile_through(value: Expr, functions: Iterable[Callable[[Expr], Expr]]) -> Program:
+    for function in functions:
+        value = function(value)
+    return compile_pairs(value, single=False)
 
 
 class Distances(NamedTuple):
     pairs: Pairs  # i < j
     options: Options  # whose dtype is that of the arithmetic
     argument: str
-    plan: Plan | None = None  # unless they are stored
+    plan: Plan | None = None  # unless the caller has stored them
     numbers: Indices | None = None  # of the rows in the caller's input, if they have changed
+    functions: tuple[Callable[[Expr], Expr], ...] = ()  # that the values have gone through
 
     @classmethod
     def of_plan(cls, plan: Plan) -> Distances:
@@ -61,7 +72,7 @@ class Distances(NamedTuple):
     def of_condensed(cls, values: Any, n: int, options: Options, argument: str) -> Distances:
         rows = np.arange(n)
         bindings = {
-            VALUES: np.require(values, np.float64, "CA"),
+            VALUES: np.require(values, np.float64, ["C", "A"]),
             OFFSETS: (row_start(n, rows) - rows - 1).astype(np.float64),
         }
         table = Rows(rows[:, None].astype(np.float64), (n, 1), None, argument)
@@ -88,17 +99,46 @@ class Distances(NamedTuple):
         store(Pairs(*self.pairs[:2], *tables), out, self.options._replace(progress=False))
         return out
 
-    def nearest(self, k: int) -> Best:
-        """Each row's k nearest others, by way of the screens."""
+    def stored(self) -> Distances:
+        """The same, computed once. Errors still speak of the rows."""
+        values = self.condensed(allocate((self.n * (self.n - 1) // 2,), FLOAT64))
+        pairs = self.of_condensed(values, self.n, self.options, self.argument).pairs
+        options = self.options._replace(dtype=FLOAT64)
+        return self._replace(pairs=pairs, options=options, functions=())
+
+    @property
+    def is_stored(self) -> bool:
+        return VALUES in self.pairs.bindings
+
+    def mapped(self, function: Callable[[Expr], Expr]) -> Distances:
+        """For float64 values."""
+        functions = (*self.functions, function)
+        if self.is_stored:
+            program = stored_program(isa.name, *functions)
+        else:
+            program = compile_through(self.pairs.bindings.score.distance, functions)
+        return self._replace(pairs=self.pairs._replace(program=program), functions=functions)
+
+    def nearest(self, k: int, scatters_ties: bool = False) -> Best:
+        """Each row's k nearest others, by way of the screens.
+
+        The lower index wins a tie. If many rows have nothing but ties, it `scatters_ties`.
+        """
+        plan, n = self.plan, self.n
         # The screens are for a search, which does not clip as a fitted measure does here.
-        if self.plan is None or self.plan.definition.learnt:
-            return nearest(self.pairs, k, self.options)
-        return find_best(Task(self.plan, self.pairs), k)
+        if plan and not (plan.definition.learnt or self.is_stored or self.functions):
+            if not scatters_ties or plan.traits.reads not in ("table", "parts", "equality"):
+                values, _ = found = find_best(Task(plan, self.pairs), k)
+                if not scatters_ties or (values[:, 0] == values[:, -1]).mean() < MANY_TIES:
+                    return found
+        return nearest(
+            self.pairs, k, self.options, labels=Labels(None, None, n, n, scatters_ties)
+        )
 
     def first_copies(self) -> Indices:
         """For each row, the first that is identical to it and at 0 from it; or itself."""
         rows = np.arange(self.n)
-        if self.plan is None or ((firsts := first_copies(self.pairs.left)) == rows).all():
+        if self.is_stored or ((firsts := first_copies(self.pairs.left)) == rows).all():
             return rows
         copied = np.unique(firsts[firsts < rows])
         is_apart = np.zeros(self.n, bool)
@@ -133,10 +173,33 @@ class Distances(NamedTuple):
             "every pair: drop such rows, or fill their cells."
         )
 
+    def refuse_thin_rows(self, what: str) -> None:
+        pass
+
     def check_short_rows(self, indices: NDArray[Any]) -> None:
         """Of `nearest`, with k < n: only NaN pairs leave a row short of neighbours."""
         if len(short := np.flatnonzero(indices[:, -1] == self.n)):
             self.refuse_bad_pair(short[:1], np.arange(self.n))
+
+
+def is_vector(y: Any) -> bool:
+    """Whether it is one run of numbers, and so no rows."""
+    if isinstance(y, list | tuple):
+        return len(y) == 0 or not hasattr(y[0], "__len__")
+    if frames.is_series(y):
+        return len(y) == 0 or np.ndim(np.asarray(y[:1])[0]) == 0
+    return getattr(y, "ndim", 2) < 2 and not getattr(getattr(y, "dtype", None), "names", None)
+
+
+def read_condensed(y: Any, argument: str) -> tuple[NDArray[Any], int]:
+    """Its values in their own dtype, and the number of rows."""
+    values = as_numbers(y if np.ma.isMaskedArray(y) else np.asarray(y), argument, False)
+    if values.ndim != 1 or len(values) == 0:
+        raise ValueError(
+            f"{argument} must be a condensed vector for 2 or more objects, or rows, not of "
+            f"shape {values.shape}"
+        )
+    return values, count_rows(len(values), argument)
 
 
 def read_rows(

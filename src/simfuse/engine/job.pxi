@@ -167,7 +167,7 @@ cdef class Job:
     def read_from(self, stored, Py_ssize_t top=0, Py_ssize_t start=0):
         """A vector with a value for each right row, or a block's matrix."""
         self.stored = stored
-        self.job.stored_pitch = stored.shape[1] if stored.ndim == 2 else 0
+        self.job.stored_pitch = stored.strides[0] // 8 if stored.ndim == 2 else 0
         self.job.stored = <double*>address(stored) - top * self.job.stored_pitch - start
 
     def attach(self, str kind, tuple state, bounds=np.inf):

@@ -214,11 +214,12 @@ def run_blocks(
     run_tasks(enumerate(blocks), start_worker, threads)
 
 
-def run(job: Job, sink: Sink, options: Options) -> None:
+def run(job: Job, sink: Sink, options: Options, is_cut: bool = False) -> None:
+    """Unless it `is_cut`, a short job is one block."""
     job.attach(sink.kind, sink.state, sink.bounds)
     if job.pair_count == 0:
         return
-    is_short = job.duration <= SHORTEST_BLOCK
+    is_short = job.duration <= SHORTEST_BLOCK and not is_cut
     if is_short and not (job.has_panels_to_keep() or options.progress):
         # Stricter than in `pack_ahead`, since here the call to pack is a cost that shows.
         is_reused = job.n_left > 6 * job.tile_rows or (

@@ -13,8 +13,8 @@ from simfuse.engine.schedule import Pairs
 from simfuse.engine.sinks.moments import moments
 from simfuse.inputs.tables.taxonomy import Taxonomy
 from simfuse.inputs.trees import read_tree
-from simfuse.lla.hierarchy import agglomerate, read_merging
-from simfuse.lla.objects import similarity
+from simfuse.lla.hierarchy import read_merging
+from simfuse.lla.objects import plan_of
 from simfuse.measures.formulas.lla import EquallyAlike, taxonomy_score
 from simfuse.options import Options, read_options
 
@@ -27,6 +27,7 @@ def consensus(
     *,
     w: Any = None,
     return_agreement: bool = False,
+    memory: float | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> Any:
@@ -38,7 +39,7 @@ def consensus(
     ----------
     trees : sequence of linkage matrices
         On the same n objects, numbered alike.
-    method, epsilon, heights
+    method, epsilon, heights, memory
         As in `linkage`. With ``epsilon=0``, copies of one tree give that tree back, but
         noisy trees chain.
     w : array_like, optional
@@ -63,7 +64,8 @@ def consensus(
     >>> Z[:, :2].tolist(), agreement.round(2)
     ([[0.0, 1.0], [2.0, 3.0], [4.0, 5.0]], array([1.  , 1.  , 0.37]))
     """
-    merging, options = read_merging(method, epsilon, heights), read_options(workers, progress)
+    merging = read_merging(method, epsilon, heights, memory)
+    options = read_options(workers, progress)
     taxonomies = [
         Taxonomy._from_tree(read_tree(Z, f"trees[{number}]")) for number, Z in enumerate(trees)
     ]
@@ -81,10 +83,9 @@ def consensus(
         raise ValueError(f"w must list one weight for each of the {len(taxonomies)} trees")
     objects = np.broadcast_to(np.arange(n)[:, None], (n, len(taxonomies)))
     try:
-        z = similarity(objects, taxonomies, w=w, workers=workers, progress=progress)
+        Z = merging.of_table(plan_of(objects, taxonomies, w, options, "table"))
     except EquallyAlike:
         raise ValueError("Together, the trees make all pairs equally alike") from None
-    Z = agglomerate(z, z, n, merging, options)
     if not return_agreement:
         return Z
     return Z, correlations(Taxonomy.from_linkage(Z), taxonomies, options)

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simfuse.cluster import agglomeration
+from simfuse.cluster.distances import Distances
+from simfuse.cluster.links import Criterion
+from simfuse.cluster.merging import FOLDING_LIMIT, Method, Tree
 from simfuse.engine import functions as fn
 from simfuse.engine import normal
 from simfuse.engine.expression import Expr, Floats
-from simfuse.engine.memory import allocate
-from simfuse.engine.progress import progress_bar
-from simfuse.engine.sinks.store import map_values
-from simfuse.engine.threads import count_workers, run_tasks
-from simfuse.lla.merging import FOLDING_LIMIT, Agglomeration, Method, Reducible, Rising
-from simfuse.lla.scores import read_scores
+from simfuse.lla.scores import is_table, read_scores, read_table
 from simfuse.messages import unknown
-from simfuse.options import FLOAT64, Options, number, read_options
+from simfuse.options import Options, number, read_options
+from simfuse.pairs.functions import all_pairs
+from simfuse.plan import Plan
 
-LINKS_PER_STEP = 1 << 21
-# A round must merge one cluster in this many, which keeps all rounds within O(n^2).
-LEAST_YIELD = 12
-# Where the links are in cache, the chain is quicker. Those that rounds leave lie far apart.
-FEWEST_TO_START_ROUNDS, FEWEST_FOR_A_ROUND = 1500, 500
+WITHOUT_A_MATRIX = '"lla", "tippett", "average" and "complete" need no matrix.'
 
 
 def bounded(z: Expr) -> Expr:
@@ -44,7 +43,7 @@ def surprise(z: Expr) -> Expr:
 
 
 def folded(z: Expr) -> Expr:
-    """See criteria.pxi."""
+    """See cluster/likelihoods.pxi."""
     logarithm, limit = normal.log_tail(z), math.log(FOLDING_LIMIT)
     above = z > 0
     near = fn.exp(fn.at_least(logarithm, limit))
@@ -75,23 +74,24 @@ def upper_tail(keys: Floats) -> Floats:
     return np.where(keys > math.log(2), np.exp(-keys), 1 - np.exp(keys) / 4)
 
 
-class Criterion(NamedTuple):
+class Likelihood(NamedTuple):
+    """A criterion. Its links and keys are minus those of the core: the greatest wins."""
+
     method: Method
-    link: Callable[[Expr], Expr]  # what is stored for two objects
+    link: Callable[[Expr], Expr]  # of two objects, from their z
     heights: Callable[[Floats], Floats]  # from the merges' keys
-    is_reducible: bool = False
     can_be_cut: bool = False  # whether those heights rise, and stay apart
 
 
 CRITERIA = {
-    "lla": Criterion(Method.LLA, log_log, below_first, True, True),
-    "tippett": Criterion(Method.LLA, log_log, lambda keys: -np.expm1(-np.exp(-keys)), True),
-    "average": Criterion(Method.AVERAGE, folded, unfolded, True, True),
-    "complete": Criterion(Method.COMPLETE, bounded, upper_normal, True, True),
-    "fisher": Criterion(Method.FISHER, surprise, upper_tail),
-    "uniform": Criterion(Method.UNIFORM, folded, upper_tail),
-    "normal": Criterion(Method.NORMAL, bounded, upper_normal),
-    "maximum": Criterion(
+    "lla": Likelihood(Method.SINGLE, log_log, below_first, True),
+    "tippett": Likelihood(Method.SINGLE, log_log, lambda keys: -np.expm1(-np.exp(-keys))),
+    "average": Likelihood(Method.MEAN_LIKELIHOOD, folded, unfolded, True),
+    "complete": Likelihood(Method.COMPLETE, bounded, upper_normal, True),
+    "fisher": Likelihood(Method.FISHER, surprise, upper_tail),
+    "uniform": Likelihood(Method.UNIFORM, folded, upper_tail),
+    "normal": Likelihood(Method.NORMAL, bounded, upper_normal),
+    "maximum": Likelihood(
         Method.MAXIMUM,
         lambda z: normal.log_minus_log_cdf(-z),
         lambda keys: np.exp(-np.exp(keys)),
@@ -105,6 +105,9 @@ def linkage(
     epsilon: float = 1.0,
     heights: Literal["auto", "criterion", "order"] = "auto",
     *,
+    types: Any = None,
+    w: Any = None,
+    memory: float | None = None,
     checks: bool = True,
     workers: int | None = None,
     progress: bool = False,
@@ -126,10 +129,11 @@ def linkage(
 
     Parameters
     ----------
-    z : array_like
-        Condensed z-scores, greater for more alike, as from `similarity` or `association`.
-        For probabilities, pass ``scipy.special.ndtri(P)``. It is left unchanged.
+    z : table, or condensed vector
+        What `similarity` takes; or z-scores, greater for more alike, as from it or from
+        `association`. For probabilities, pass ``scipy.special.ndtri(P)``.
     method : str
+        The first four need no matrix of z-scores. The others store one.
     epsilon : float
         In [0, 1]: how much "lla" and "tippett" hold large clusters back. 0 is single linkage.
     heights : {"auto", "criterion", "order"}
@@ -137,8 +141,13 @@ def linkage(
         this one's (an infinite z merges at 0, and is not counted as first). "order" gives
         1, 2, ... "auto" takes the first for "lla", "average" and "complete"; the others'
         heights round to 1 or fall, so that SciPy cannot cut them.
+    types, w
+        For a table, as in `similarity`.
+    memory : number, optional
+        As in `simfuse.cluster.linkage`.
     checks : bool
-        Refuse input with positive values and no negative one, which is probably distances.
+        Refuse a vector with positive values and no negative one, which is probably distances,
+        and a square, symmetric table.
     workers, progress
         As in `simfuse.pdist`. Threads help only the first four methods much.
 
@@ -149,79 +158,75 @@ def linkage(
 
     Examples
     --------
-    >>> z = sf.lla.similarity([[0], [1], [10], [12]])
-    >>> sf.lla.linkage(z, heights="order")
+    >>> sf.lla.linkage([[0], [1], [10], [12]], heights="order")
     array([[0., 1., 1., 2.],
            [2., 3., 2., 2.],
            [4., 5., 3., 4.]])
     """
-    merging, options = read_merging(method, epsilon, heights), read_options(workers, progress)
-    z, n = read_scores(z, None, None, checks)
-    return agglomerate(z, allocate(z.shape, FLOAT64), n, merging, options)
+    merging = read_merging(method, epsilon, heights, memory)
+    options = read_options(workers, progress)
+    if is_table(z):
+        return merging.of_table(read_table(z, types, w, options, checks))
+    return merging.of_scores(*read_scores(z, types, w, checks), options)
 
 
-class Merging(NamedTuple):
-    criterion: Criterion
-    epsilon: float
-    by_criterion: bool
-
-
-def read_merging(method: str, epsilon: float, heights: str) -> Merging:
+def read_merging(method: str, epsilon: float, heights: str, memory: Any) -> Merging:
     if method not in CRITERIA:
         raise unknown("method", str(method), CRITERIA)
     if not 0 <= number(epsilon, "epsilon") <= 1:
         raise ValueError(f"epsilon must lie in [0, 1], not {epsilon}")
     if heights not in ("auto", "criterion", "order"):
         raise ValueError(f'heights must be "auto", "criterion" or "order", not {heights!r}')
-    criterion = CRITERIA[method]
-    by_criterion = criterion.can_be_cut if heights == "auto" else heights == "criterion"
-    return Merging(criterion, float(epsilon), by_criterion)
+    chosen = CRITERIA[method]
+    by_criterion = chosen.can_be_cut if heights == "auto" else heights == "criterion"
+    penalty = float(epsilon) if chosen.method == Method.SINGLE else 0
+    criterion = Criterion(chosen.method, penalty, negated(chosen.link, of_minus_z=True))
+    return Merging(method, criterion, by_criterion, agglomeration.read_memory(memory))
 
 
-def merge_all(state: Agglomeration, options: Options) -> Iterator[int]:
-    """Yields the number of clusters left, every few milliseconds."""
+@functools.cache  # since programs are kept by function
+def negated(link: Callable[[Expr], Expr], of_minus_z: bool) -> Callable[[Expr], Expr]:
+    return lambda value: -link(-value if of_minus_z else value)
 
-    def share_out(perform: Callable[[int, int], None]) -> None:
-        count, rows = state.count, min(state.count // 16, LINKS_PER_STEP // state.count) + 1
-        threads = count_workers(options.workers) if count > 1000 else 1
-        starts = range(0, count, rows)
-        run_tasks(
-            starts, lambda: lambda start: perform(start, min(start + rows, count)), threads
+
+class Merging(NamedTuple):
+    name: str
+    criterion: Criterion  # on -z
+    by_criterion: bool
+    limit: float | None  # on the memory
+
+    def of_table(self, plan: Plan) -> Floats:
+        n, limit = plan.tables[0].shape[0], self.limit
+        self.check_room(n)
+        # The pass that reduces the scores can leave them in memory, and no other is needed.
+        if agglomeration.may_store(n, limit) or not self.criterion.is_reducible:
+            left = (
+                agglomeration.left_by_matrix(n, limit) if self.criterion.is_reducible else limit
+            )
+            return self._replace(limit=left).of_scores(all_pairs(plan), n, plan.options, True)
+        distances = Distances.of_plan(plan).mapped(operator.neg)
+        return self.as_matrix(agglomeration.merge_distances(distances, self.criterion, limit))
+
+    def of_scores(
+        self, z: NDArray[Any], n: int, options: Options, is_own: bool = False
+    ) -> Floats:
+        if not is_own:
+            self.check_room(n)
+        if agglomeration.is_merged_at_once(n, self.criterion, self.limit):
+            on_z = self.criterion._replace(link=negated(CRITERIA[self.name].link, False))
+            return self.as_matrix(agglomeration.merge_condensed(z, n, on_z, options, is_own))
+        distances = Distances.of_condensed(z, n, options, "z").mapped(operator.neg)
+        return self.as_matrix(
+            agglomeration.merge_distances(distances, self.criterion, self.limit)
         )
 
-    is_large = state.count > FEWEST_TO_START_ROUNDS
-    while isinstance(state, Reducible) and is_large and state.count > FEWEST_FOR_A_ROUND:
-        share_out(state.choose)
-        if not state.pair_up(state.count // LEAST_YIELD):
-            break
-        share_out(state.update_links)
-        state.end_round()
-        yield state.count
-    while state.count > 1:
-        state.advance(LINKS_PER_STEP)
-        yield state.count
+    def check_room(self, n: int) -> None:
+        if not self.criterion.is_reducible:
+            what = f'The method "{self.name}"'
+            agglomeration.check_matrix_fits(n, self.limit, what, WITHOUT_A_MATRIX)
 
-
-def agglomerate(
-    z: NDArray[Any], links: Floats, n: int, merging: Merging, options: Options
-) -> Floats:
-    """`links` is the working copy, and may be `z` itself."""
-    criterion = merging.criterion
-    map_values(criterion.link, z, links, options._replace(progress=False))
-    search = Reducible if criterion.is_reducible else Rising
-    state, remaining = search(links, n, criterion.method, merging.epsilon), len(z)
-    with progress_bar(len(z), options.progress, "merging") as advance:
-        for left in merge_all(state, options):
-            advance(remaining - math.comb(left, 2))
-            remaining = math.comb(left, 2)
-
-    order = np.argsort(-state.keys, kind="stable") if criterion.is_reducible else slice(None)
-    Z = np.empty((n - 1, 4))
-    with np.errstate(all="ignore"):
-        Z[:, 2] = criterion.heights(state.keys[order]) if merging.by_criterion else range(1, n)
-    names, sizes = list(range(n)), [1] * n
-    for merge, (kept, gone) in enumerate(state.pairs[order].tolist()):
-        sizes[kept] += sizes[gone]
-        Z[merge, 0], Z[merge, 1], Z[merge, 3] = *sorted((names[kept], names[gone])), sizes[kept]
-        names[kept] = n + merge
-    return Z
+    @np.errstate(all="ignore")
+    def as_matrix(self, tree: Tree) -> Floats:
+        Z, heights = tree.as_matrix(), CRITERIA[self.name].heights
+        Z[:, 2] = heights(0 - Z[:, 2]) if self.by_criterion else np.arange(1, tree.n)
+        return Z

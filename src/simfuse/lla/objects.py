@@ -77,12 +77,10 @@ def is_dated(table: Any) -> bool:
     )
 
 
-def plan_of(
-    table: Any, types: Any, w: Any, options: Options, argument: str, sign: int = 1
-) -> Plan:
-    """Its values are z, times the `sign`."""
+def plan_of(table: Any, types: Any, w: Any, options: Options, argument: str) -> Plan:
+    """Its values are z."""
     kind = SideBySide if is_dated(table) else LLA
-    formula = kind(check_types(types), read_weights(w), sign)
+    formula = kind(check_types(types), read_weights(w), True)
     return Plan(Definition(formula), options._replace(nan_policy="omit"), (table,), (argument,))
 
 

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simfuse.engine import memory, schedule
-from simfuse.engine.driver import Job
+from simfuse.engine.driver import Job, Worker
+from simfuse.engine.expression import Expr
 from simfuse.engine.schedule import Block, Indices, Pairs, Sink
+from simfuse.engine.sinks.store import compile_map
 from simfuse.engine.threads import count_workers, run_tasks
 from simfuse.options import FLOAT32, Options
 
@@ -68,6 +70,26 @@ class Best(Sink):
         if k <= MOST_IN_ORDER:
             return self.values, self.indices
         return self.values[:, :k].copy(), self.indices[:, :k].copy()
+
+
+class BestOfBlocks(Best):
+    """Of a symmetric matrix whose upper half comes in blocks, from any thread."""
+
+    def __init__(self, n: int, k: int) -> None:
+        self.pairs = Pairs(compile_map(unchanged), None, np.empty((n, 0)))
+        super().__init__(self.pairs.job(), k, False, np.inf, Labels(None, None, n, n, True))
+
+    def job(self) -> Job:
+        (job := self.pairs.job()).attach(self.kind, self.state)
+        return job
+
+    def take_block(self, values: NDArray[np.float64], top: int, start: int) -> None:
+        (job := self.job()).read_from(values, top, start)
+        Worker(job).run(top, top + len(values), start, start + values.shape[1])
+
+
+def unchanged(value: Expr) -> Expr:
+    return value
 
 
 def nearest(

@@ -40,7 +40,7 @@ class LLA(TableFormula):
 
     types: Any = None
     w: Any = None
-    sign_of_z: int = 0  # if z or -z stands in place of the distance
+    gives_z: bool = False  # in place of the distance
     traits = ON_TABLES
 
     def steps(self) -> tuple[str, str, str]:
@@ -73,8 +73,8 @@ class LLA(TableFormula):
             meaning = derive(lambda r: "S, where z = (S - {:.6g}) / {:.6g}".format(*r), reduced)
             return Breakdown(list(map(explained, groups)), total, meaning, of_closenesses=True)
 
-        if self.sign_of_z:
-            return Score(z if self.sign_of_z > 0 else -z, breakdown)
+        if self.gives_z:
+            return Score(z, breakdown)
         distance, similarity = normal.cdf(-z), normal.cdf(z)
 
         def logarithm() -> Expr:

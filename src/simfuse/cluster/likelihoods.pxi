@@ -1,39 +1,31 @@
-# What is stored for a pair of clusters, how a merge updates it, and its criterion.
-# A key grows with the criterion, and keeps apart criteria that would round to 0 or 1.
-
-cpdef enum Method:
-    LLA  # stores max G(P), with G(P) = -log(-log P)
-    AVERAGE  # stores mean P, folded
-    COMPLETE  # stores min z
-    FISHER  # stores the sum of -log(1 - P), or below TINY its logarithm
-    UNIFORM  # stores mean P, folded
-    NORMAL  # stores the sum of z
-    MAXIMUM  # stores log(-log(1 - min P))
-
-cdef extern from *:
-    """
-    #ifdef __SSE2__  /* compilers may branch on a plain comparison */
-    #include <emmintrin.h>
-    #define least(x, y) _mm_cvtsd_f64(_mm_min_pd(_mm_set1_pd(x), _mm_set1_pd(y)))
-    #define greatest(x, y) _mm_cvtsd_f64(_mm_max_pd(_mm_set1_pd(x), _mm_set1_pd(y)))
-    #else
-    #define least fmin
-    #define greatest fmax
-    #endif
-    """
-    double least(double x, double y) nogil
-    double greatest(double x, double y) nogil
+# The arithmetic of LLA's criteria, on probabilities that may lie too near 0 or 1 for a float.
+# Here the greater value is the more alike: criteria.pxi turns the signs.
 
 # A folded probability is one float that grows with P and has all the digits of the
 # smaller of P and Q = 1 - P: log P, then 4 P, then 1 / Q, then a multiple of -log Q.
 cdef double TINY = 1e-150, LOG_TINY = log(1e-150), LOG_2 = log(2)
-FOLDING_LIMIT = TINY
+FOLDING_LIMIT, MEAN_OF_BLOCK = TINY, <size_t>&mean_of_block
 
 
 cdef inline double log_smaller_side(double folded) noexcept nogil:
     if folded > 2:
         return -log(folded) if folded <= 1 / TINY else folded * TINY * LOG_TINY
     return log(folded / 4) if folded > 0 else folded
+
+
+cdef inline double fold(double p, double q) noexcept nogil:
+    if p < TINY or q < TINY:
+        return log(p) if p < q else log(q) / (TINY * LOG_TINY)
+    return 4 * p if p < q else 1 / q
+
+
+cdef inline vec lower_side(vec folded, vec inverse) noexcept nogil:
+    """P, within the limits. It has no branch on the side of 1/2, which no CPU could predict."""
+    return vmax(vmin(folded * splat(0.25), splat(0.5)), splat(1) - inverse)
+
+
+cdef inline vec upper_side(vec folded, vec inverse) noexcept nogil:
+    return vmax(vmin(inverse, splat(0.5)), splat(1) - folded * splat(0.25))
 
 
 cdef double mean_far_out(double a, double b, double share_a, double share_b) noexcept nogil:
@@ -57,25 +49,55 @@ cdef double mean_near_a_limit(
         share_a * (1 - small_a if a <= 2 else small_a)
         + share_b * (1 - small_b if b <= 2 else small_b)
     )
-    if p < TINY or q < TINY:
-        return log(p) if p < q else log(q) / (TINY * LOG_TINY)
-    return 4 * p if p < q else 1 / q
+    return fold(p, q)
 
 
 cdef inline double mean_folded(
     double a, double b, double share_a, double share_b
 ) noexcept nogil:
     cdef double low = least(a, b), high = greatest(a, b), p, q, mean
+    cdef double[2] both = [a, b]
+    cdef double[2] shares = [share_a, share_b]
+    cdef vec x = load(both), inverse = splat(1) / x
     if low <= 0 or high > 1 / TINY:
         mean = mean_near_a_limit(a, b, share_a, share_b)
-    else:  # without a branch on the side of 1/2, which no CPU could predict
-        p = share_a * greatest(least(a / 4, 0.5), 1 - 1 / a)
-        p += share_b * greatest(least(b / 4, 0.5), 1 - 1 / b)
-        q = share_a * greatest(least(1 / a, 0.5), 1 - a / 4)
-        q += share_b * greatest(least(1 / b, 0.5), 1 - b / 4)
+    else:
+        p = lane_sum(load(shares) * lower_side(x, inverse))
+        q = lane_sum(load(shares) * upper_side(x, inverse))
         mean = least(4 * p, 2) * greatest(0.5 / q, 1)
-    # Rounding must not carry a mean beyond its two values, or a chain could run in circles.
-    return least(greatest(mean, low), high)
+    return between(mean, a, b)
+
+
+cdef double mean_of_block(
+    const double* links, Py_ssize_t pitch, Py_ssize_t height, Py_ssize_t width, double mean,
+    double before,
+) noexcept nogil:
+    """A `contract.Mean` of links, which are minus the folded probabilities."""
+    cdef vec x, inverse, p = splat(0), q = splat(0), low = splat(INFINITY), high = splat(0)
+    cdef double[2] ones = [1, width % 2 == 0]
+    cdef double[2] last
+    cdef double found, count = height * width
+    cdef Py_ssize_t r, c
+    for r in range(height):
+        for c in range(0, width, 2):
+            last[0] = links[r * pitch + c]
+            last[1] = links[r * pitch + min(c + 1, width - 1)]
+            x = splat(0) - load(last)
+            inverse, low, high = splat(1) / x, vmin(x, low), vmax(x, high)
+            p += lower_side(x, inverse) * (load(ones) if c + 2 >= width else splat(1))
+            q += upper_side(x, inverse) * (load(ones) if c + 2 >= width else splat(1))
+    if lane_bits(at_most(low, splat(0)) | less(splat(1 / TINY), high)):
+        found = -links[0]
+        for c in range(1, height * width):
+            found = mean_folded(
+                found, -links[c // width * pitch + c % width], c / (c + 1.0), 1 / (c + 1.0)
+            )
+    else:
+        found = fold(lane_sum(p) / count, lane_sum(q) / count)
+        found = between(found, lane_least(low), -lane_least(splat(0) - high))
+    if before == 0:
+        return -found
+    return -mean_folded(-mean, found, before / (before + count), count / (before + count))
 
 
 cdef double sum_far_out(double low, double high) noexcept nogil:
@@ -86,18 +108,8 @@ cdef double sum_far_out(double low, double high) noexcept nogil:
     return exp(log_sum) if log_sum > LOG_TINY else log_sum
 
 
-cdef inline double merged_link(
-    Method method, double a, double b, double share_a, double share_b
-) noexcept nogil:
-    if method == LLA:
-        return greatest(a, b)
-    if method == COMPLETE or method == MAXIMUM:
-        return least(a, b)
-    if method == FISHER and min(a, b) < 0:
-        return sum_far_out(min(a, b), max(a, b))
-    if method == FISHER or method == NORMAL:
-        return a + b
-    return mean_folded(a, b, share_a, share_b)
+cdef inline double sum_of_surprises(double a, double b) noexcept nogil:
+    return sum_far_out(min(a, b), max(a, b)) if min(a, b) < 0 else a + b
 
 
 cdef inline double from_tail(double log_tail, bint is_upper) noexcept nogil:
@@ -134,12 +146,3 @@ cdef double uniform_key(double m, double folded) noexcept nogil:
         total += coefficient * (pow(1 - i / y, m) if i else 1)
         coefficient *= -(m - i) / (i + 1)
     return from_tail(m * log_y - lgamma(m + 1) + log(total), folded > 2)
-
-
-cdef double rising_key(Method method, double link, double m) noexcept nogil:
-    """For the methods whose criterion can rise on merging; m counts the cross pairs."""
-    if method == FISHER:
-        return gamma_key(m, link)
-    if method == UNIFORM:
-        return uniform_key(m, link)
-    return link / sqrt(m) if method == NORMAL else link + log(m)

@@ -1,0 +1,209 @@
+# A stage that holds a cluster's links to all others in a row, for as many as there is room.
+# No merge writes a column, whose cells lie far apart: a row catches up when it is next read.
+
+cdef enum:
+    BLOCK = 32  # links whose least is taken at once
+    BAND = 16  # rows that are mirrored together
+
+
+cdef inline void replay(
+    Method method, double* row, const Merge* merge, const Merge* end, double size
+) noexcept nogil:
+    while merge < end:
+        row[merge.kept] = merged_link(method, row[merge.kept], row[merge.gone], merge, size)
+        merge += 1
+
+
+cdef inline void merge_rows(
+    Method method, double* kept, const double* gone, Merge merge, const double* sizes,
+    Py_ssize_t count,
+) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(count):
+        if method != MEAN_LIKELIHOOD or sizes[c] > 0:
+            kept[c] = merged_link(method, kept[c], gone[c], &merge, sizes[c])
+
+
+cdef inline vec keys_at(
+    const double* row, const double* penalties, double penalty, Py_ssize_t c
+) noexcept nogil:
+    return load(row + c) + (load(penalties + c) + splat(penalty))
+
+
+cdef class FullRows(Chain):
+    cdef double[:, ::1] links
+    cdef double* sizes  # by place; 0 once it is gone
+    cdef int64_t* caught_up  # by slot: the merges that it has seen
+    # For the caller, if some rows are not held: each place's slot or -1, each slot's place or
+    # -1, and when it may go, which is later the more it cost.
+    cdef int64_t* slots
+    cdef int64_t* owners
+    cdef double* expiries
+    cdef readonly object slot_of, owner_of, expiry_of
+    cdef public double clock
+    cdef readonly Py_ssize_t wanted, last_read
+
+    def __cinit__(self, tree, nodes, double[:, ::1] links):
+        """`links` has a column for each cluster. If it has a row for each, fill them all."""
+        cdef Py_ssize_t at, room = len(links)
+        cdef int64_t[::1] slots, owners
+        cdef double[::1] expiries
+        self.links, self.last_read = links, -1
+        self.sizes = <double*>zeroed(self.count, sizeof(double))
+        self.caught_up = <int64_t*>zeroed(room, sizeof(int64_t))
+        for at in range(self.count):
+            self.sizes[at] = self.clusters[at].size
+        if room < self.count:
+            slots = self.slot_of = np.full(self.count, -1, np.int64)
+            owners = self.owner_of = np.full(room, -1, np.int64)
+            expiries = self.expiry_of = np.full(room, -INFINITY)
+            self.slots, self.owners, self.expiries = &slots[0], &owners[0], &expiries[0]
+
+    def __dealloc__(self):
+        free(self.sizes)
+        free(self.caught_up)
+
+    cdef void fill(
+        self, const double* cells, Py_ssize_t pitch, bint shrinks, Py_ssize_t top,
+        Py_ssize_t bottom, Py_ssize_t start, Py_ssize_t stop,
+    ) noexcept nogil:
+        """Both halves, from the links i < j of a block. `cells` is where (top, 0) would be."""
+        cdef const double* rows[BAND]
+        cdef double* mirrored
+        cdef Py_ssize_t r, c, height
+        while top < bottom:
+            height = min(<Py_ssize_t>BAND, bottom - top)
+            for r in range(height):
+                rows[r], c = cells, min(max(start, top + r + 1), stop)
+                memcpy(&self.links[top + r, c], cells + c, (stop - c) * sizeof(double))
+                self.links[top + r, top + r] = 0
+                cells, pitch = cells + pitch, pitch - shrinks
+            for c in range(max(start, top + 1), stop):
+                mirrored = &self.links[c, top]
+                prefetch(mirrored + 8 * self.places)
+                prefetch(mirrored + 8 * self.places + 8)
+                prefetch(mirrored + 8 * self.places + 15)
+                for r in range(min(height, c - top)):
+                    mirrored[r] = rows[r][c]
+            top += height
+
+    def take_condensed(self, const double[::1] links):
+        with nogil:
+            self.fill(&links[0] - 1, self.places - 2, True, 0, self.places, 0, self.places)
+
+    def take_block(self, const double[:, :] links, Py_ssize_t top, Py_ssize_t start):
+        with nogil:
+            self.fill(
+                &links[0, 0] - start, links.strides[0] // 8, False, top, top + links.shape[0],
+                start, start + links.shape[1],
+            )
+
+    def lodge(self, const int64_t[::1] places, const int64_t[::1] slots):
+        """Gives these clusters those slots. Returns their nodes, whose links to the clusters
+        that the stage began with the caller must put there."""
+        cdef int64_t[::1] nodes = np.empty(len(places), np.int64)
+        cdef Py_ssize_t at, slot
+        for at in range(len(places)):
+            slot, nodes[at] = slots[at], self.clusters[places[at]].node
+            if self.owners[slot] >= 0:
+                self.slots[self.owners[slot]] = -1
+            self.owners[slot], self.slots[places[at]] = places[at], slot
+            self.expiries[slot], self.caught_up[slot] = self.clock + 0.5, 0
+        return np.asarray(nodes)
+
+    def chain_end(self):
+        return [self.chain[at] for at in range(max(self.length - 2, 0), self.length)]
+
+    def cheap_absentees(self, Py_ssize_t most_rows):
+        cdef unsigned char[::1] found = np.zeros(self.places, np.uint8)
+        cdef Py_ssize_t at
+        for at in range(self.places):
+            if self.sizes[at] > 0 and self.slots[at] < 0:
+                found[at] = self.tree.nodes[self.clusters[at].node].rows <= most_rows
+        return np.flatnonzero(found)
+
+    cdef double* row_of(self, Py_ssize_t a) noexcept nogil:
+        """Up to date, or NULL if it is not held."""
+        cdef Py_ssize_t slot = a
+        if self.slots != NULL:
+            slot = self.slots[a]
+            if slot < 0:
+                self.wanted = a
+                return NULL
+            self.last_read = slot
+            self.expiries[slot] = self.clock + self.tree.nodes[self.clusters[a].node].rows
+        cdef double* row = &self.links[slot, 0]
+        cdef const Merge* first = self.merges + self.caught_up[slot]
+        cdef const Merge* end = self.merges + self.merged
+        cdef Py_ssize_t c
+        if 16 * (end - first) > self.places:  # the merges would fetch it out of order
+            for c in range(0, self.places, 8):
+                prefetch(row + c)
+        if self.method == SINGLE:
+            replay(SINGLE, row, first, end, 0)
+        elif self.method == COMPLETE:
+            replay(COMPLETE, row, first, end, 0)
+        elif self.method == WARD:
+            replay(WARD, row, first, end, self.sizes[a])
+        elif self.method == MEAN_LIKELIHOOD:
+            replay(MEAN_LIKELIHOOD, row, first, end, 0)
+        else:
+            replay(AVERAGE, row, first, end, 0)
+        self.caught_up[slot] = self.merged
+        self.work += self.places + 4 * (end - first)
+        return row
+
+    cdef Status search(self, Py_ssize_t a) noexcept nogil:
+        """The first of the best."""
+        cdef const double* row = self.row_of(a)
+        cdef double* penalties = self.penalties
+        cdef double key, best = INFINITY, penalty = penalties[a]
+        cdef Py_ssize_t c, v, start = 0, partner = a, whole = self.places // BLOCK * BLOCK
+        cdef vec lows[4]
+        if row == NULL:
+            return WAITING
+        penalties[a] = INFINITY
+        for c in range(0, whole, 32):
+            for v in range(4):
+                lows[v] = splat(INFINITY)
+            for v in range(BLOCK // 2):
+                lows[v % 4] = vmin(keys_at(row, penalties, penalty, c + 2 * v), lows[v % 4])
+            key = lane_least(vmin(vmin(lows[0], lows[1]), vmin(lows[2], lows[3])))
+            if key < best:
+                best, start = key, c
+        for c in range(whole, self.places):
+            key = row[c] + (penalties[c] + penalty)
+            if key < best:
+                best, start = key, c
+        while best < INFINITY and partner == a:
+            if row[start] + (penalties[start] + penalty) == best:
+                partner = start
+            start += 1
+        penalties[a] = penalty
+        self.remember(a, partner, best)
+        return GOING if partner != a else NOT_FINITE
+
+    cdef Status merge(self, Py_ssize_t a, Py_ssize_t b, double key) noexcept nogil:
+        cdef double* gone = self.row_of(max(a, b))
+        cdef double* kept = self.row_of(min(a, b))
+        if kept == NULL or gone == NULL:
+            return WAITING
+        cdef Merge merge = self.record(a, b, key)[0]
+        cdef Py_ssize_t slot = merge.kept if self.slots == NULL else self.slots[merge.kept]
+        self.sizes[merge.kept], self.sizes[merge.gone] = self.clusters[merge.kept].size, 0
+        if self.method == SINGLE:
+            merge_rows(SINGLE, kept, gone, merge, self.sizes, self.places)
+        elif self.method == COMPLETE:
+            merge_rows(COMPLETE, kept, gone, merge, self.sizes, self.places)
+        elif self.method == WARD:
+            merge_rows(WARD, kept, gone, merge, self.sizes, self.places)
+        elif self.method == MEAN_LIKELIHOOD:
+            merge_rows(MEAN_LIKELIHOOD, kept, gone, merge, self.sizes, self.places)
+        else:
+            merge_rows(AVERAGE, kept, gone, merge, self.sizes, self.places)
+        self.caught_up[slot] = self.merged
+        if self.slots != NULL:
+            self.row_of(merge.kept)
+            slot, self.slots[merge.gone] = self.slots[merge.gone], -1
+            self.owners[slot], self.expiries[slot] = -1, -INFINITY
+        return GOING

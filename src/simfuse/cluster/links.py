@@ -1,0 +1,141 @@
+"""The links between clusters, reduced from the pairs of their rows."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simfuse.cluster.distances import Distances
+from simfuse.cluster.merging import LISTED_ROWS, MEAN_OF_BLOCK, Method, Tree
+from simfuse.engine.contract import Aggregate
+from simfuse.engine.driver import Worker
+from simfuse.engine.expression import Expr, Floats
+from simfuse.engine.schedule import Indices, Pairs, Panels
+from simfuse.engine.sinks.groups import PADDING, Grouping, Groups, Reduction
+from simfuse.engine.sinks.nearest import BestOfBlocks
+from simfuse.engine.sinks.store import map_values
+from simfuse.options import ONE_THREAD
+
+OF_SQUARES = (Method.WARD, Method.CENTROID, Method.MEDIAN)
+EXTREMES = {Method.SINGLE: Aggregate.MIN, Method.COMPLETE: Aggregate.MAX}
+
+
+class Criterion(NamedTuple):
+    method: Method
+    epsilon: float = 0.0  # a cluster's penalty is this times the logarithm of its size
+    link: Callable[[Expr], Expr] | None = None  # of two rows; it rises with their distance
+
+    @property
+    def is_reducible(self) -> bool:
+        return self.method < Method.CENTROID
+
+    def links(
+        self, values: Floats, out: Floats | None = None, options: Any = ONE_THREAD
+    ) -> Floats:
+        """Of single rows, from their distances."""
+        if self.method in OF_SQUARES:
+            with np.errstate(over="ignore"):
+                return np.multiply(values, values, out=out)
+        if self.link is None:
+            return values
+        out = np.empty(values.shape) if out is None else out
+        map_values(self.link, values.reshape(-1), out.reshape(-1), options)
+        return out
+
+
+class Links:
+    """Those of a growing tree."""
+
+    def __init__(self, distances: Distances, criterion: Criterion, tree: Tree) -> None:
+        self.distances, self.criterion, self.tree = distances, criterion, tree
+        method, link = criterion.method, criterion.link
+        self.reduction = Reduction(
+            EXTREMES.get(method, Aggregate.SUM),
+            method == Method.WARD,
+            MEAN_OF_BLOCK if method == Method.MEAN_LIKELIHOOD else 0,
+        )
+        self.linked = distances if link is None else distances.mapped(link)
+        # The link of an extreme is the extreme of the links, and there are fewer to map.
+        self.maps_late = link is not None and method in EXTREMES
+
+    @functools.cached_property
+    def asking(self) -> Asking:
+        return Asking(self.linked.pairs, self.reduction)
+
+    def side(self, clusters: Indices) -> Side:
+        rows, starts, weights = self.tree.members(clusters)
+        distances = (self.distances if self.maps_late else self.linked).take(rows)
+        return Side(clusters, distances.pairs, Grouping(starts, weights))
+
+    def each_block(
+        self,
+        right: Side,
+        take: Callable[[Floats, int, int], None],
+        left: Side | None = None,
+        as_keys: bool = False,
+    ) -> None:
+        """take(links, top, start), on any thread. Without `left`, those below the diagonal
+        mean nothing, and most are left out."""
+        own, options = left or right, self.distances.options
+
+        def deliver(cells: Floats, top: int, start: int) -> None:
+            if self.maps_late:
+                cells = self.criterion.links(np.ascontiguousarray(cells))
+            height, width = cells.shape
+            sides = own.clusters[top : top + height], right.clusters[start : start + width]
+            if culprits := self.tree.as_links(cells, *sides, as_keys):
+                raise self.not_finite(*culprits)
+            take(cells, top, start)
+
+        sides = own.grouping, right.grouping
+        sink = Groups(*sides, self.reduction, deliver, self.tree.add_part, left is None)
+        pairs = own.pairs._replace(right=right.pairs.left, panels=right.pairs.panels)
+        sink.run(pairs, options if left is None else options._replace(progress=False))
+
+    def best_keys(self, clusters: Indices, k: int) -> tuple[Floats, Indices]:
+        """Each one's k least, and the places of those clusters."""
+        sink = BestOfBlocks(len(clusters), k)
+        self.each_block(self.side(clusters), sink.take_block, as_keys=True)
+        return sink.in_order(sink.job(), self.distances.options)
+
+    def not_finite(self, *clusters: int) -> ValueError:
+        left, right = (self.tree.members(np.array([c], np.int64))[0] for c in clusters)
+        self.distances.refuse_bad_pair(left, right)
+        return too_large()
+
+
+class Side(NamedTuple):
+    """Some clusters, with their rows in turn."""
+
+    clusters: Indices
+    pairs: Pairs
+    grouping: Grouping
+
+    def kept(self) -> Side:
+        """For many jobs."""
+        return self._replace(pairs=self.pairs._replace(panels=Panels(self.pairs.left)))
+
+
+class Asking:
+    """A job whose small blocks the merging core lists and runs itself."""
+
+    def __init__(self, pairs: Pairs, reduction: Reduction) -> None:
+        # For each side: the rows, their groups and the groups' starts; and their weights.
+        self.listing = np.zeros((2, 3, LISTED_ROWS + 1), np.int64)
+        self.weights = np.zeros((2, LISTED_ROWS + PADDING))
+        self.single_weights = self.weights.astype(np.float32)
+        weights = self.weights if pairs.program.dtype.itemsize == 8 else self.single_weights
+        job = pairs._replace(right=pairs.left, listed=tuple(self.listing[:, 0])).job()
+        sides = (*self.listing[0, 1:], weights[0], *self.listing[1, 1:], weights[1])
+        job.attach(Groups.kind, (*sides, *reduction))
+        self.worker = Worker(job)
+
+
+def too_large() -> ValueError:
+    return ValueError(
+        "The distances are so large that their squares or sums are not finite. "
+        "Scale the data down."
+    )

@@ -1,0 +1,186 @@
+# The merges so far. Node i < n is a row, and node n + m is merge m.
+
+cdef struct Node:
+    double size
+    double spread  # for WARD: the mean squared distance to its centre
+    double key  # at which it formed
+    int64_t children[2]
+    int64_t parent  # or -1
+    int64_t row  # that stands for it, if all its rows are identical; or -1
+    int64_t rows  # that it takes to compute its links
+
+
+cdef class Tree:
+    cdef Node* nodes
+    cdef int64_t* pending  # a stack, for walks
+    cdef double* pending_weights
+    cdef readonly Method method
+    cdef readonly Py_ssize_t n, merges
+    cdef double epsilon
+
+    def __cinit__(self, Py_ssize_t n, Method method, double epsilon):
+        cdef Py_ssize_t at
+        self.n, self.method, self.epsilon = n, method, epsilon
+        self.nodes = <Node*>zeroed(2 * n, sizeof(Node))
+        self.pending = <int64_t*>zeroed(n, sizeof(int64_t))
+        self.pending_weights = <double*>zeroed(n, sizeof(double))
+        for at in range(n):
+            self.nodes[at] = Node(1, 0, -INFINITY, [-1, -1], -1, at, 1)
+
+    def __dealloc__(self):
+        free(self.nodes)
+        free(self.pending)
+        free(self.pending_weights)
+
+    @property
+    def count(self):
+        """Of the clusters that are left."""
+        return self.n - self.merges
+
+    cdef int64_t record(self, int64_t first, int64_t second, double key) noexcept nogil:
+        cdef int64_t number = self.n + self.merges
+        cdef Node* a = self.nodes + first
+        cdef Node* b = self.nodes + second
+        cdef double size = a.size + b.size
+        if self.method < CENTROID:  # not even rounding may sort it ahead of its parts
+            key = max(key, a.key, b.key)
+        self.nodes[number] = Node(
+            size, (a.size * a.spread + b.size * b.spread + key / 2) / size, key,
+            [first, second], -1, -1, a.rows + b.rows,
+        )
+        a.parent = b.parent = number
+        self.merges += 1
+        return number
+
+    cdef inline double penalty(self, int64_t node) noexcept nogil:
+        return self.epsilon * log(self.nodes[node].size) if self.epsilon else 0
+
+    def join(self, const int64_t[:, ::1] edges, const double[::1] keys, bint are_copies=False):
+        """Merges the clusters at the ends of each edge of a forest, as the first merges."""
+        cdef int64_t[::1] above = np.arange(self.n), tops = np.arange(self.n)
+        cdef int64_t[2] ends
+        cdef Py_ssize_t at, side
+        for at in range(len(keys)):
+            for side in range(2):
+                ends[side] = edges[at, side]
+                while above[ends[side]] != ends[side]:
+                    above[ends[side]] = above[above[ends[side]]]
+                    ends[side] = above[ends[side]]
+            above[ends[1]] = ends[0]
+            tops[ends[0]] = self.record(tops[ends[0]], tops[ends[1]], keys[at])
+            if are_copies:
+                self.nodes[tops[ends[0]]].row, self.nodes[tops[ends[0]]].rows = ends[0], 1
+
+    def roots(self):
+        """The clusters that are left, those that take the fewest rows first."""
+        cdef int64_t[:, ::1] found = np.empty((2, self.count), np.int64)
+        cdef Py_ssize_t node, at = 0
+        for node in range(self.n + self.merges):
+            if self.nodes[node].parent < 0:
+                found[0, at], found[1, at] = node, self.nodes[node].rows
+                at += 1
+        return np.asarray(found[0])[np.argsort(found[1], kind="stable")]
+
+    cdef void list_rows(self, int64_t node, int64_t* rows, double* weights) noexcept nogil:
+        """With each one's share in a mean over the cluster."""
+        cdef Py_ssize_t depth = 1, at = 0, side
+        cdef double weight, size = self.nodes[node].size
+        self.pending[0], self.pending_weights[0] = node, 1
+        while depth:
+            depth -= 1
+            node, weight = self.pending[depth], self.pending_weights[depth]
+            if self.nodes[node].row >= 0:
+                rows[at] = self.nodes[node].row
+                weights[at] = weight if self.method == WEIGHTED else self.nodes[node].size / size
+                at += 1
+                continue
+            for side in range(2):
+                self.pending[depth] = self.nodes[node].children[side]
+                self.pending_weights[depth] = weight / 2
+                depth += 1
+
+    def members(self, const int64_t[::1] clusters):
+        """Their rows in turn, where each one's start and the last ends, and the weights."""
+        cdef int64_t[::1] starts = np.zeros(len(clusters) + 1, np.int64)
+        cdef Py_ssize_t at
+        for at in range(len(clusters)):
+            starts[at + 1] = starts[at] + self.nodes[clusters[at]].rows
+        cdef int64_t[::1] rows = np.empty(starts[len(clusters)], np.int64)
+        cdef double[::1] weights = np.empty(len(rows))
+        for at in range(len(clusters)):
+            self.list_rows(clusters[at], &rows[starts[at]], &weights[starts[at]])
+        return np.asarray(rows), np.asarray(starts), np.asarray(weights)
+
+    cdef inline double link_of(self, int64_t first, int64_t second, double mean) noexcept nogil:
+        """From what the pairs across reduce to."""
+        cdef const Node* a = self.nodes + first
+        cdef const Node* b = self.nodes + second
+        if self.method != WARD:
+            return mean
+        return (mean - (a.spread + b.spread)) * (2 * a.size * b.size / (a.size + b.size))
+
+    cdef bint holds(self, int64_t cluster, int64_t node) noexcept nogil:
+        while 0 <= node < cluster:
+            node = self.nodes[node].parent
+        return node == cluster
+
+    def as_links(
+        self, double[:, :] cells, const int64_t[::1] left, const int64_t[::1] right,
+        bint as_keys,
+    ):
+        """In place, from what the pairs reduce to. Returns two clusters whose link is not
+        finite, or None."""
+        cdef Py_ssize_t r, c, width = len(right)
+        cdef double[::1] penalties = np.empty(width)
+        cdef double* row
+        cdef double penalty
+        as_keys = as_keys and self.epsilon
+        with nogil:
+            for c in range(width if as_keys else 0):
+                penalties[c] = self.penalty(right[c])
+            for r in range(left.shape[0]):
+                row, penalty = &cells[r, 0], self.penalty(left[r])
+                for c in range(width if self.method == WARD else 0):
+                    row[c] = self.link_of(left[r], right[c], row[c])
+                for c in range(width if as_keys else 0):
+                    row[c] += penalty + penalties[c]
+                for c in range(width):
+                    if not fabs(row[c]) < INFINITY:
+                        if not self.holds(left[r], right[c]):
+                            with gil:
+                                return left[r], right[c]
+                        row[c] = 0
+
+    def add_part(self, double[::1] cells, const double[::1] more, double share):
+        """Of one cluster: what further rows reduce to, which are this share of all so far."""
+        cdef Merge merge = Merge(0, 0, [1 - share, share], 0)
+        cdef Py_ssize_t c
+        for c in range(len(cells)):
+            if AVERAGE <= self.method <= WARD:  # the weights have seen to the shares
+                cells[c] += more[c]
+            else:
+                cells[c] = merged_link(self.method, cells[c], more[c], &merge, 1)
+
+    def as_matrix(self):
+        """A linkage matrix with the keys for heights."""
+        cdef Py_ssize_t at, side, n = self.n
+        cdef const Node* node
+        keys = np.empty(n - 1)
+        cdef double[::1] key_view = keys
+        for at in range(n - 1):
+            key_view[at] = self.nodes[n + at].key
+        cdef const Py_ssize_t[::1] order = (
+            keys.argsort(kind="stable") if self.method < CENTROID else np.arange(n - 1)
+        )
+        matrix = np.empty((n - 1, 4))
+        cdef double[:, ::1] Z = matrix
+        cdef int64_t[2] names
+        for at in range(n - 1):
+            node, self.pending[order[at]] = self.nodes + n + order[at], n + at
+            for side in range(2):
+                names[side] = node.children[side]
+                if names[side] >= n:
+                    names[side] = self.pending[names[side] - n]
+            Z[at, 0], Z[at, 1] = min(names[0], names[1]), max(names[0], names[1])
+            Z[at, 2], Z[at, 3] = node.key, node.size
+        return matrix
