@@ -20,7 +20,7 @@ from simfuse.options import FLOAT64, Options, number
 
 DEFAULT_MEMORY = 10**9
 FEW = 1000  # clusters, whose whole matrix is quicker than a pass to list their best links
-DENSE_SHARE = 0.4  # of the rows: for so many clusters, the same holds
+DENSE_SHARE = 0.31  # of the rows: for so many clusters, the same holds
 FEWEST_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 128, 64
 ROWS_PER_LISTED = 850  # then listing costs about a third of its pass
 DEAR_PAIR = 6.0  # nanoseconds, beyond which reading a stored distance is quicker

@@ -123,8 +123,9 @@ class Asking:
     """A job whose small blocks the merging core lists and runs itself."""
 
     def __init__(self, pairs: Pairs, reduction: Reduction) -> None:
-        # For each side: the rows, their groups and the groups' starts; and their weights.
-        self.listing = np.zeros((2, 3, LISTED_ROWS + 1), np.int64)
+        # For each side: the rows, their groups and the groups' starts, and no run of groups
+        # of one size; and their weights.
+        self.listing = np.zeros((2, 4, LISTED_ROWS + 1), np.int64)
         self.weights = np.zeros((2, LISTED_ROWS + PADDING))
         self.single_weights = self.weights.astype(np.float32)
         weights = self.weights if pairs.program.dtype.itemsize == 8 else self.single_weights

@@ -1,7 +1,7 @@
 """The merging core. Each stage takes the clusters of a tree, and merges those that it can."""
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, erfc, exp, fabs, lgamma, log, log1p, pow, sqrt
+from libc.math cimport INFINITY, M_PI, erfc, exp, fabs, ldexp, lgamma, log, log1p, pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memmove

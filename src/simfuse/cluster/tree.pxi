@@ -6,14 +6,40 @@ cdef struct Node:
     double key  # at which it formed
     int64_t children[2]
     int64_t parent  # or -1
-    int64_t row  # that stands for it, if all its rows are identical; or -1
-    int64_t rows  # that it takes to compute its links
+    # The rows that it takes to compute its links, as a list, and the depths of the two ends.
+    int32_t rows
+    int32_t first_row
+    int32_t last_row
+    int32_t first_depth
+    int32_t last_depth
+
+cdef struct Row:
+    int32_t next
+    int32_t rise  # its depth, less that of the row before it
+    int32_t copies  # that it stands for
+
+
+cdef inline bint are_finite(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef vec[4] totals = [splat(0), splat(0), splat(0), splat(0)]
+    cdef Py_ssize_t v, c
+    for c in range(count // 8):
+        for v in range(4):
+            totals[v] += load(values + 8 * c + 2 * v)
+    for c in range(count // 8 * 8, count):
+        totals[0] += splat(values[c])
+    return fabs(lane_sum(totals[0] + totals[1] + totals[2] + totals[3])) < INFINITY
+
+
+cdef inline double ward_link(
+    double mean, double size, double spread, double other_size, double other_spread
+) noexcept nogil:
+    """From the mean squared distance across."""
+    return (mean - (spread + other_spread)) * (2 * size * other_size / (size + other_size))
 
 
 cdef class Tree:
     cdef Node* nodes
-    cdef int64_t* pending  # a stack, for walks
-    cdef double* pending_weights
+    cdef Row* rows
     cdef readonly Method method
     cdef readonly Py_ssize_t n, merges
     cdef double epsilon
@@ -22,15 +48,14 @@ cdef class Tree:
         cdef Py_ssize_t at
         self.n, self.method, self.epsilon = n, method, epsilon
         self.nodes = <Node*>zeroed(2 * n, sizeof(Node))
-        self.pending = <int64_t*>zeroed(n, sizeof(int64_t))
-        self.pending_weights = <double*>zeroed(n, sizeof(double))
+        self.rows = <Row*>zeroed(n, sizeof(Row))
         for at in range(n):
-            self.nodes[at] = Node(1, 0, -INFINITY, [-1, -1], -1, at, 1)
+            self.nodes[at] = Node(1, 0, -INFINITY, [-1, -1], -1, 1, at, at, 0, 0)
+            self.rows[at].copies = 1
 
     def __dealloc__(self):
         free(self.nodes)
-        free(self.pending)
-        free(self.pending_weights)
+        free(self.rows)
 
     @property
     def count(self):
@@ -46,8 +71,11 @@ cdef class Tree:
             key = max(key, a.key, b.key)
         self.nodes[number] = Node(
             size, (a.size * a.spread + b.size * b.spread + key / 2) / size, key,
-            [first, second], -1, -1, a.rows + b.rows,
+            [first, second], -1, a.rows + b.rows, a.first_row, b.last_row, a.first_depth + 1,
+            b.last_depth + 1,
         )
+        self.rows[a.last_row].next = b.first_row
+        self.rows[b.first_row].rise = b.first_depth - a.last_depth
         a.parent = b.parent = number
         self.merges += 1
         return number
@@ -59,6 +87,7 @@ cdef class Tree:
         """Merges the clusters at the ends of each edge of a forest, as the first merges."""
         cdef int64_t[::1] above = np.arange(self.n), tops = np.arange(self.n)
         cdef int64_t[2] ends
+        cdef Node* node
         cdef Py_ssize_t at, side
         for at in range(len(keys)):
             for side in range(2):
@@ -69,7 +98,9 @@ cdef class Tree:
             above[ends[1]] = ends[0]
             tops[ends[0]] = self.record(tops[ends[0]], tops[ends[1]], keys[at])
             if are_copies:
-                self.nodes[tops[ends[0]]].row, self.nodes[tops[ends[0]]].rows = ends[0], 1
+                node = self.nodes + tops[ends[0]]
+                node.rows, node.last_row, node.first_depth, node.last_depth = 1, ends[0], 0, 0
+                self.rows[ends[0]].copies = <int32_t>node.size
 
     def roots(self):
         """The clusters that are left, those that take the fewest rows first."""
@@ -83,21 +114,15 @@ cdef class Tree:
 
     cdef void list_rows(self, int64_t node, int64_t* rows, double* weights) noexcept nogil:
         """With each one's share in a mean over the cluster."""
-        cdef Py_ssize_t depth = 1, at = 0, side
-        cdef double weight, size = self.nodes[node].size
-        self.pending[0], self.pending_weights[0] = node, 1
-        while depth:
-            depth -= 1
-            node, weight = self.pending[depth], self.pending_weights[depth]
-            if self.nodes[node].row >= 0:
-                rows[at] = self.nodes[node].row
-                weights[at] = weight if self.method == WEIGHTED else self.nodes[node].size / size
-                at += 1
-                continue
-            for side in range(2):
-                self.pending[depth] = self.nodes[node].children[side]
-                self.pending_weights[depth] = weight / 2
-                depth += 1
+        cdef Py_ssize_t at, row = self.nodes[node].first_row
+        cdef double share = 1 / self.nodes[node].size
+        cdef int depth = 0
+        for at in range(self.nodes[node].rows):
+            rows[at], weights[at] = row, self.rows[row].copies * share
+            if self.method == WEIGHTED:
+                depth += self.rows[row].rise if at else self.nodes[node].first_depth
+                weights[at] = ldexp(1, -depth)
+            row = self.rows[row].next
 
     def members(self, const int64_t[::1] clusters):
         """Their rows in turn, where each one's start and the last ends, and the weights."""
@@ -117,7 +142,7 @@ cdef class Tree:
         cdef const Node* b = self.nodes + second
         if self.method != WARD:
             return mean
-        return (mean - (a.spread + b.spread)) * (2 * a.size * b.size / (a.size + b.size))
+        return ward_link(mean, a.size, a.spread, b.size, b.spread)
 
     cdef bint holds(self, int64_t cluster, int64_t node) noexcept nogil:
         while 0 <= node < cluster:
@@ -131,25 +156,32 @@ cdef class Tree:
         """In place, from what the pairs reduce to. Returns two clusters whose link is not
         finite, or None."""
         cdef Py_ssize_t r, c, width = len(right)
-        cdef double[::1] penalties = np.empty(width)
+        cdef double[:, ::1] columns = np.empty((3, width))
+        cdef double* penalties = &columns[0, 0]
+        cdef double* sizes = &columns[1, 0]
+        cdef double* spreads = &columns[2, 0]
+        cdef Node own
         cdef double* row
         cdef double penalty
         as_keys = as_keys and self.epsilon
         with nogil:
             for c in range(width if as_keys else 0):
                 penalties[c] = self.penalty(right[c])
+            for c in range(width if self.method == WARD else 0):
+                sizes[c], spreads[c] = self.nodes[right[c]].size, self.nodes[right[c]].spread
             for r in range(left.shape[0]):
-                row, penalty = &cells[r, 0], self.penalty(left[r])
+                row, penalty, own = &cells[r, 0], self.penalty(left[r]), self.nodes[left[r]]
                 for c in range(width if self.method == WARD else 0):
-                    row[c] = self.link_of(left[r], right[c], row[c])
+                    row[c] = ward_link(row[c], own.size, own.spread, sizes[c], spreads[c])
                 for c in range(width if as_keys else 0):
                     row[c] += penalty + penalties[c]
-                for c in range(width):
-                    if not fabs(row[c]) < INFINITY:
-                        if not self.holds(left[r], right[c]):
-                            with gil:
-                                return left[r], right[c]
-                        row[c] = 0
+                for c in range(0 if are_finite(row, width) else width):
+                    if fabs(row[c]) < INFINITY:
+                        continue
+                    if not self.holds(left[r], right[c]):
+                        with gil:
+                            return left[r], right[c]
+                    row[c] = 0
 
     def add_part(self, double[::1] cells, const double[::1] more, double share):
         """Of one cluster: what further rows reduce to, which are this share of all so far."""
@@ -175,12 +207,13 @@ cdef class Tree:
         matrix = np.empty((n - 1, 4))
         cdef double[:, ::1] Z = matrix
         cdef int64_t[2] names
+        cdef int64_t[::1] renamed = np.empty(n - 1, np.int64)
         for at in range(n - 1):
-            node, self.pending[order[at]] = self.nodes + n + order[at], n + at
+            node, renamed[order[at]] = self.nodes + n + order[at], n + at
             for side in range(2):
                 names[side] = node.children[side]
                 if names[side] >= n:
-                    names[side] = self.pending[names[side] - n]
+                    names[side] = renamed[names[side] - n]
             Z[at, 0], Z[at, 1] = min(names[0], names[1]), max(names[0], names[1])
             Z[at, 2], Z[at, 3] = node.key, node.size
         return matrix

@@ -68,7 +68,9 @@ class Groups(Sink):
         for ends, weights in ((self.pieces, self.left.weights), self.right):
             groups = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
             padded = np.append(weights, np.zeros(PADDING)).astype(job.program.dtype, copy=False)
-            fields += [groups, ends, padded]
+            sizes = np.diff(ends)
+            changes = np.flatnonzero(np.diff(sizes, prepend=0, append=0))
+            fields += [groups, ends, np.repeat(changes[1:], np.diff(changes)), padded]
         self.state = (*fields, *self.reduction)
         schedule.run(job, self, options, is_cut=True)
 
@@ -105,7 +107,7 @@ class Groups(Sink):
 
     def digest(self, block: tuple[int, int, int, int], part: memoryview) -> Any:
         top, bottom, start, stop = block
-        starts, groups = self.left.starts, self.state[3]
+        starts, groups = self.left.starts, self.state[4]
         leading, group = int(groups[start]), int(starts.searchsorted(top, "right")) - 1
         first = leading + bool(self.right.starts[leading] < start)
         cells = np.frombuffer(part).reshape(-1, groups[stop - 1] + 1 - leading)

@@ -4,6 +4,7 @@
 cdef struct Grouping:  # of one side, by position
     const int64_t* groups
     const int64_t* starts  # of each group, and the end of the last
+    const int64_t* alike  # for each group, a later one before which all have its size
     const real* weights  # of a SUM
 
 cdef struct Groups:
@@ -11,6 +12,10 @@ cdef struct Groups:
     int64_t aggregate  # SUM, MAX or MIN. A NaN gives NaN, inf or -inf
     int64_t of_squares
     Mean mean  # in place of the sum; or NULL
+
+ctypedef fused Number:
+    float
+    double
 
 
 cdef inline vec raised(vec x, int power) noexcept nogil:
@@ -28,7 +33,7 @@ cdef inline double neutral(int aggregate) noexcept nogil:
     return 0 if aggregate == SUM else -INFINITY if aggregate == MAX else INFINITY
 
 
-cdef inline real joined(int aggregate, real x, real y) noexcept nogil:
+cdef inline Number joined(int aggregate, Number x, Number y) noexcept nogil:
     return x + y if aggregate == SUM else max(x, y) if aggregate == MAX else min(x, y)
 
 
@@ -84,25 +89,44 @@ cdef inline real reduce_run(const real* values, Py_ssize_t count, int aggregate)
     return total
 
 
+cdef inline void reduce_equal_runs(
+    const real* values, Py_ssize_t size, Py_ssize_t count, int aggregate, double* cells
+) noexcept nogil:
+    """For a small constant `size`, the compiler takes several runs at once."""
+    cdef Py_ssize_t run
+    cdef double total
+    for run in range(count):
+        total = reduce_run(values + run * size, size, aggregate)
+        cells[run] = joined(aggregate, cells[run], total)
+
+
 cdef inline void reduce_group(
     const Workspace* work, real* values, Py_ssize_t top, Py_ssize_t height, int aggregate,
     int power, double* cells,
 ) noexcept nogil:
     """The tile's rows of one left group. `cells` are its own, by right group."""
-    cdef const Groups* sink = <const Groups*>work.job.state
-    cdef const int64_t* starts = sink.sides[1].starts
-    cdef Py_ssize_t stop, c = 0, first = work.sides[1].first, width = work.sides[1].count
-    cdef Py_ssize_t group = sink.sides[1].groups[first]
-    cdef double total
-    reduce_rows(work, values, top, height, aggregate, power)
-    while c < width:
-        stop = min(<Py_ssize_t>starts[group + 1] - first, width)
-        total = reduce_run(values + c, stop - c, aggregate)
-        if aggregate == SUM:
-            cells[group] += total
+    cdef const Grouping* right = &(<const Groups*>work.job.state).sides[1]
+    cdef Py_ssize_t size, count, c = work.sides[1].first, stop = c + work.sides[1].count
+    cdef Py_ssize_t group = right.groups[c], last = right.groups[stop - 1]
+    if height == 1:
+        reduce_rows(work, values, top, 1, aggregate, power)
+    else:
+        reduce_rows(work, values, top, height, aggregate, power)
+    while c < stop:
+        size, count = min(<Py_ssize_t>right.starts[group + 1], stop) - c, 1
+        if c == right.starts[group]:
+            count = max(min(<Py_ssize_t>right.alike[group], last) - group, <Py_ssize_t>1)
+        if size == 1:
+            reduce_equal_runs(values, 1, count, aggregate, cells + group)
+        elif size == 2:
+            reduce_equal_runs(values, 2, count, aggregate, cells + group)
+        elif size == 3:
+            reduce_equal_runs(values, 3, count, aggregate, cells + group)
+        elif size == 4:
+            reduce_equal_runs(values, 4, count, aggregate, cells + group)
         else:
-            cells[group] = joined(aggregate, cells[group], total)
-        c, group = stop, group + 1
+            reduce_equal_runs(values, size, count, aggregate, cells + group)
+        values, c, group = values + size * count, c + size * count, group + count
 
 
 cdef void average_group(
