@@ -63,11 +63,18 @@ def test_significant_levels_are_the_peaks(rng):
     assert found.clusters[np.nanargmax(found.global_statistic)] == 4
 
 
+def test_ranked_levels_fall_by_their_local_statistic():
+    local = np.array([np.nan, np.nan, 2, 1, 5, -1, 2, 0, 3])
+    found = lla.LevelStatistics(np.arange(10, 1, -1), -local, local, np.array([8, 6, 4, 2]))
+    assert found.ranked.tolist() == [6, 2, 8, 4]
+    assert len(tuple(found)) == 4
+
+
 def test_equal_similarities_have_no_statistic():
     for value in (0, -0.1):
         found = lla.level_statistics(TREE, np.full(6, value))
         assert np.isnan(found.global_statistic).all()
-        assert len(found.significant) == 0
+        assert len(found.significant) == len(found.ranked) == 0
 
 
 @pytest.mark.parametrize(

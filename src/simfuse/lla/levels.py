@@ -46,6 +46,12 @@ class LevelStatistics(NamedTuple):
     local_statistic: Floats
     significant: NDArray[np.intp]
 
+    @property
+    def ranked(self) -> NDArray[np.intp]:
+        """The `significant` numbers of clusters, the greatest local statistic first."""
+        gains = self.local_statistic[np.isin(self.clusters, self.significant)]
+        return self.significant[np.argsort(-gains, kind="stable")]
+
 
 def level_statistics(
     Z: Any, z: Any, *, checks: bool = True, progress: bool = False
