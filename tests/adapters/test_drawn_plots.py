@@ -192,7 +192,8 @@ def test_the_statistics_of_the_coarsest_levels_are_drawn():
 
 def test_a_tree_deeper_than_the_recursion_limit(rng):
     Z = chain(1200)
-    ax, _ = plot.dendrogram(Z, lla.level_statistics(Z, rng.normal(size=1200 * 1199 // 2)))
+    statistics = lla.level_statistics(Z, rng.normal(size=1200 * 1199 // 2))
+    ax, _ = plot.dendrogram(Z, statistics, leaves=1200)
     assert len(ax.collections[0].get_segments()) == 1199
     assert not ax.get_xticklabels()
 

@@ -10,7 +10,8 @@ import numpy as np
 from simfuse.engine.expression import Floats
 from simfuse.measures.explanation import Explanation, Weights
 from simfuse.options import whole_number
-from simfuse.plot.common import AS_TEXT, label_ticks, new_axes
+from simfuse.plot.common import AS_TEXT, new_axes
+from simfuse.plot.ticks import label_ticks
 
 
 def explanation(explained: Explanation, *, top: int = 20, ax: Any = None) -> Any:

@@ -1,16 +1,17 @@
-"""What all the pictures need: axes, and labels that stay plain text."""
+"""What all the pictures need: axes, and names for the rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from simfuse.messages import import_extra
 
 import_extra("matplotlib", "plot")
 
 MOST_LABELS = 60
-LONGEST_LABEL = 40
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
@@ -20,15 +21,17 @@ def new_axes(size: tuple[float, float], **grid: Any) -> Any:
     return pyplot.subplots(figsize=size, layout="constrained", **grid)[1]
 
 
-def label_ticks(axis: Any, labels: Sequence[Any], **style: Any) -> None:
-    texts = [
-        text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
-        for text in map(str, labels)
-    ]
-    axis.set_ticks(range(len(texts)), texts, **AS_TEXT, **style)
+def check_axes(ax: Any, argument: str) -> Any:
+    from matplotlib.axes import Axes
+
+    if not isinstance(ax, Axes):
+        raise TypeError(f"{argument} must be Matplotlib axes, not {type(ax).__name__}")
+    return ax
 
 
 def read_labels(labels: Iterable[Any] | None, n: int) -> list[Any]:
+    if labels is not None and not np.iterable(labels):
+        raise TypeError(f"labels must be a sequence, not {type(labels).__name__}")
     names = list(range(n) if labels is None else labels)
     if len(names) != n:
         raise ValueError(f"labels must name each of the {n} rows, but has {len(names)} entries")

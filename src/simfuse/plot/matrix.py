@@ -12,7 +12,8 @@ from simfuse.engine.expression import Floats
 from simfuse.inputs.trees import read_tree
 from simfuse.options import whole_number
 from simfuse.pairs.condensed import count_rows, row_start
-from simfuse.plot.common import MOST_LABELS, label_ticks, new_axes, read_labels
+from simfuse.plot.common import MOST_LABELS, check_axes, new_axes, read_labels
+from simfuse.plot.ticks import fit_labels
 
 MOST_CLUSTERED = 2000  # SciPy's linkage makes two float64 copies of its input
 
@@ -73,16 +74,15 @@ def heatmap(
     if len(order) != n:
         raise ValueError(f"Z has {len(order)} leaves, but condensed is for {n} rows")
 
-    ax = ax or new_axes((6.4, 5.4))
+    is_ours = ax is None
+    ax = new_axes((6.4, 5.4)) if is_ours else check_axes(ax, "ax")
     style.setdefault("cmap", "viridis" if similarity else "viridis_r")
     style.setdefault("interpolation", "nearest")
     means = block_means(values, np.argsort(order) * pixels // n, pixels)
     image = ax.imshow(means, extent=(-0.5, n - 0.5, n - 0.5, -0.5), **style)
     ax.figure.colorbar(image, ax=ax, label="Similarity" if similarity else "Distance")
     if n <= MOST_LABELS:
-        size, names = min(10, 300 / n), [names[row] for row in order]
-        label_ticks(ax.xaxis, names, rotation=90, fontsize=size)
-        label_ticks(ax.yaxis, names, fontsize=size)
+        fit_labels(ax, [names[row] for row in order], "xy", may_grow=is_ours)
     else:
         ax.set_xlabel("Rows, in the order of the tree")
     return ax
