@@ -20,9 +20,9 @@ from simfuse.options import FLOAT64, Options, number
 
 DEFAULT_MEMORY = 10**9
 FEW = 1000  # clusters, whose whole matrix is quicker than a pass to list their best links
-DENSE_SHARE = 0.31  # of the rows: for so many clusters, the same holds
-FEWEST_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 128, 64
-ROWS_PER_LISTED = 850  # then listing costs about a third of its pass
+LINK_COST, GATHER_COST = 33.0, 14.0  # nanoseconds, as pairs count them: see `Agglomeration`
+FEWEST_LISTED, USUALLY_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 16, 128, 64
+ROWS_PER_LISTED = 600  # then listing costs about a third of its pass
 DEAR_PAIR = 6.0  # nanoseconds, beyond which reading a stored distance is quicker
 STORED_SHARE = 0.6  # of the memory, that the rows' own matrix may take
 MOST_PASSES = 8  # beyond which rows in a cache are expected to be quicker
@@ -136,10 +136,13 @@ class Agglomeration:
 
     def run(self) -> None:
         tree, fitting = self.tree, max(math.sqrt(min(self.room, 1e18) / 8), 2 * FEWEST_LISTED)
+        # For so few clusters, merging in a matrix takes less than another pass would save.
+        distances = self.links.distances
+        cost = GATHER_COST if distances.is_stored else distances.pairs.job().pair_cost + 1
+        few = max(FEW, self.rows * math.sqrt(min(cost, GATHER_COST) / LINK_COST))
         shrinking = math.inf  # the logarithm of the factor by which the last lists did
         while (count := tree.count) > 1:
-            is_few = count <= max(FEW, DENSE_SHARE * self.rows)
-            if count <= fitting and (is_few or shrinking < 0.3):
+            if count <= fitting and (count <= few or shrinking < 0.3):
                 self.merge_in_matrix(tree.roots())
             elif math.log(count / fitting) > MOST_PASSES * shrinking:
                 self.merge_in_cache(tree.roots())
@@ -167,8 +170,10 @@ class Agglomeration:
 
     def merge_in_lists(self, clusters: Indices) -> None:
         links, count = self.links, len(clusters)
-        k = min(self.rows**2 / count / ROWS_PER_LISTED, self.room / count / BYTES_PER_LISTED)
-        k = min(max(int(min(k, MOST_LISTED)), FEWEST_LISTED), count - 1)
+        k = USUALLY_LISTED
+        if len(clusters) < self.rows or not links.distances.is_stored:
+            k = min(max(self.rows**2 // count // ROWS_PER_LISTED, k), MOST_LISTED)
+        k = int(min(k, max(self.room / count / BYTES_PER_LISTED, FEWEST_LISTED), count - 1))
         stage = ShortLists(self.tree, clusters, *self.best_keys(clusters, k), links.asking)
         stage.budget = self.rows * (self.rows // 8 + 300 * k)
 

@@ -30,6 +30,7 @@ CRITERIA = {
     name: Criterion(Method[name.upper()])
     for name in ("single", "complete", "average", "weighted", "ward", "centroid", "median")
 }
+LARGEST = np.finfo(np.float64).max
 WITHOUT_A_MATRIX = '"single", "complete", "average", "weighted" and "ward" need no matrix.'
 
 
@@ -198,7 +199,8 @@ def tree_of_condensed(
 def as_matrix(tree: Tree) -> Floats:
     Z = tree.as_matrix()
     if tree.method in OF_SQUARES:
-        if not (Z[:, 2] < np.finfo(float).max).all():
+        heights = Z[:, 2]
+        if not heights[-1] < LARGEST:
             raise too_large()
-        Z[:, 2] = np.sqrt(np.maximum(Z[:, 2], 0))
+        np.sqrt(np.maximum(heights, 0), out=heights)
     return Z

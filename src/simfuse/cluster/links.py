@@ -14,7 +14,7 @@ from simfuse.engine.contract import Aggregate
 from simfuse.engine.driver import Worker
 from simfuse.engine.expression import Expr, Floats
 from simfuse.engine.schedule import Indices, Pairs, Panels
-from simfuse.engine.sinks.groups import PADDING, Grouping, Groups, Reduction
+from simfuse.engine.sinks.groups import PADDING, TALLEST, Grouping, Groups, Reduction
 from simfuse.engine.sinks.nearest import BestOfBlocks
 from simfuse.engine.sinks.store import map_values
 from simfuse.options import ONE_THREAD
@@ -93,7 +93,9 @@ class Links:
         sides = own.grouping, right.grouping
         sink = Groups(*sides, self.reduction, deliver, self.tree.add_part, left is None)
         pairs = own.pairs._replace(right=right.pairs.left, panels=right.pairs.panels)
-        sink.run(pairs, options if left is None else options._replace(progress=False))
+        options = options if left is None else options._replace(progress=False)
+        # A stored row is read out of order, and stays in cache only if it is read at once.
+        sink.run(pairs, options, 32 if self.distances.is_stored else TALLEST)
 
     def best_keys(self, clusters: Indices, k: int) -> tuple[Floats, Indices]:
         """Each one's k least, and the places of those clusters."""

@@ -27,21 +27,32 @@ cdef class Rising(Stage):
     for the rest, and is looked for again only when it would win.
     """
 
-    cdef double[::1] storage, best_by_size, best_keys
+    cdef double[::1] storage
     cdef Links links
-    cdef Py_ssize_t[::1] active  # the clusters that are left, in order
-    cdef Py_ssize_t[::1] offsets, sizes, partner_by_size, sizes_seen
-    cdef Py_ssize_t searched, seen  # rows, at the start; and sizes, in a search
+    cdef Py_ssize_t* active  # the clusters that are left, in order
+    cdef double* best_keys  # in that order
+    cdef Py_ssize_t* sizes
+    # During a search: for each size, the best link to a cluster of it; and the sizes met.
+    cdef double* best_by_size
+    cdef Py_ssize_t* partner_by_size
+    cdef Py_ssize_t* sizes_seen
+    cdef Py_ssize_t seen, searched
 
     def __cinit__(self, tree, nodes, double[::1] links):
-        cdef Py_ssize_t n = self.count
-        rows = np.arange(n, dtype=np.intp)
-        self.active = np.append(rows, np.full(AHEAD, n - 1, np.intp))
-        self.offsets = n * rows - (rows + 1) * (rows + 2) // 2
-        self.storage, self.links = links, Links(&links[0], &self.offsets[0])
-        self.best_by_size, self.sizes = np.empty(n + 1), np.ones(n, np.intp)
-        self.best_keys = np.empty(n + 1)  # in the order of `active`
-        self.partner_by_size, self.sizes_seen = np.full((2, n + 1), -1, np.intp)
+        cdef Py_ssize_t at, n = self.count, room = n + AHEAD
+        self.active = <Py_ssize_t*>zeroed(5 * room, sizeof(Py_ssize_t))
+        self.best_keys = <double*>zeroed(2 * room, sizeof(double))
+        cdef Py_ssize_t* offsets = self.active + room
+        self.sizes, self.partner_by_size = self.active + 2 * room, self.active + 3 * room
+        self.sizes_seen, self.best_by_size = self.active + 4 * room, self.best_keys + room
+        self.storage, self.links = links, Links(&links[0], offsets)
+        for at in range(room):
+            self.active[at], offsets[at] = min(at, n - 1), n * at - (at + 1) * (at + 2) // 2
+            self.sizes[at], self.partner_by_size[at] = 1, -1
+
+    def __dealloc__(self):
+        free(self.active)
+        free(self.best_keys)
 
     cdef Status step(self) noexcept nogil:
         cdef Py_ssize_t at, best = 0
@@ -72,7 +83,7 @@ cdef class Rising(Stage):
     cdef void merge(self, Py_ssize_t a, Py_ssize_t b, double key) noexcept nogil:
         cdef Py_ssize_t other, at = self.position(max(a, b))
         cdef Merge merge = self.record(a, b, key)[0]
-        cdef const Py_ssize_t* active = &self.active[0]
+        cdef const Py_ssize_t* active = self.active
         cdef Links links = self.links
         cdef double* link
         memmove(&self.active[at], &self.active[at + 1], (self.count - at) * sizeof(Py_ssize_t))

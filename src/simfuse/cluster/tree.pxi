@@ -108,9 +108,10 @@ cdef class Tree:
         cdef Py_ssize_t node, at = 0
         for node in range(self.n + self.merges):
             if self.nodes[node].parent < 0:
-                found[0, at], found[1, at] = node, self.nodes[node].rows
+                found[0, at], found[1, at] = node, self.nodes[node].rows * self.n
+                found[1, at] += self.nodes[node].first_row
                 at += 1
-        return np.asarray(found[0])[np.argsort(found[1], kind="stable")]
+        return np.asarray(found[0])[np.argsort(found[1])]
 
     cdef void list_rows(self, int64_t node, int64_t* rows, double* weights) noexcept nogil:
         """With each one's share in a mean over the cluster."""

@@ -94,15 +94,15 @@ def level_statistics(
     Examples
     --------
     >>> table = [[0], [1], [2], [10], [11], [12], [30], [32]]
-    >>> levels = sf.lla.level_statistics(sf.lla.linkage(sf.lla.similarity(table)), table)
+    >>> levels = sf.lla.level_statistics(sf.lla.linkage(table), table)
     >>> levels.significant, levels.ranked
     (array([6, 2]), array([2, 6]))
     """
     tree, options = read_tree(Z, "Z"), read_options(workers, progress)
     if is_table(z):
-        distances = read_table(z, types, w, options, checks)
-        check_size(tree, distances.n)
-        return statistics_of(tree, sum_computed(tree, distances))
+        plan = read_table(z, types, w, options, checks)
+        check_size(tree, plan.tables[0].shape[0])
+        return statistics_of(tree, sum_computed(tree, Distances.of_plan(plan)))
     scores, n = read_scores(z, types, w, checks)
     check_size(tree, n)
     return statistics_of(tree, sum_stored(tree, scores, options))
@@ -116,14 +116,14 @@ def check_size(tree: Tree, n: int) -> None:
 
 
 def sum_computed(tree: Tree, distances: Distances) -> Sums:
-    """The `distances` are -z, whose mean is 0."""
+    """The `distances` are z, whose mean is 0."""
     # With the smaller child on the left, at most log2(n) branches follow any leaf.
     n, sizes = distances.n, tree.sizes[tree.children]
     children = np.take_along_axis(tree.children, sizes.argsort(axis=1, kind="stable"), axis=1)
     tree = read_tree(np.column_stack([children, tree.heights, tree.sizes[n:]]), "Z")
     stops = np.arange(n) + np.append(0, sizes.max(axis=1)[tree.joins])
     sums = sum_by_branch(distances.take(tree.leaves).pairs, stops, distances.options)
-    return Sums(-sums.by_branch[1:][np.argsort(tree.joins)], -sums.by_row, sums.squares)
+    return Sums(sums.by_branch[1:][np.argsort(tree.joins)], sums.by_row, sums.squares)
 
 
 def sum_stored(tree: Tree, z: NDArray[Any], options: Options) -> Sums:

@@ -8,6 +8,7 @@ cpdef enum TableOp:
 
 cdef enum:
     RANGE_BLOCK = 16
+    PAIRS_AHEAD = 32
     CHAINS = 2 * VECTORS
 
 
@@ -74,28 +75,40 @@ cdef void read_pairs(Workspace* work, const Instruction* step) noexcept nogil:
     """x is of the left row, and y of the right one. The offsets are the second table."""
     cdef const real* table = <const real*>step.tables[0]
     cdef const real* offsets = <const real*>step.tables[1]
+    cdef const real* rows = view(work, step.arguments[0]).data
     cdef const real* columns = view(work, step.arguments[1]).data
     cdef const real* row
-    cdef Py_ssize_t r, c, i, j, width = work.sides[1].count, first = <Py_ssize_t>columns[0]
-    cdef Py_ssize_t padded = (width + LANES - 1) // LANES * LANES
+    cdef Py_ssize_t r, c, width = work.sides[1].count, first = <Py_ssize_t>columns[0]
+    cdef Py_ssize_t vectors = (width + LANES - 1) // LANES
     cdef bint in_a_run = True
     cdef real* results
-    for c in range(width):
-        in_a_run &= <Py_ssize_t>columns[c] == first + c
+    cdef real* starts = <real*>work.gathered[1]
+    cdef vec i, j, place
+    for c in range(vectors * LANES):
+        starts[c] = offsets[<Py_ssize_t>columns[c]]
+        in_a_run &= (columns[c] == first + c) | (c >= width)
     claim(work, step)
     for r in range(work.sides[0].count):
-        i = <Py_ssize_t>view(work, step.arguments[0]).data[r * LANES]
-        results, row = row_of(work, step.target, r), table + <Py_ssize_t>offsets[i]
-        if in_a_run and i < first:
-            memcpy(results, row + first, width * sizeof(real))
+        results, i = row_of(work, step.target, r), splat(rows[r * LANES])
+        row = offsets + <Py_ssize_t>rows[r * LANES]
+        if in_a_run and rows[r * LANES] < first:
+            row = table + <Py_ssize_t>row[0] + first
+            store(results + (vectors - 1) * LANES, splat(0))
+            memcpy(results, row, width * sizeof(real))
             for c in range(width // PANEL):
-                prefetch(row + first + width + c * PANEL)
-        else:
-            for c in range(width):
-                j = <Py_ssize_t>columns[c]
-                results[c] = 0 if i == j else table[<Py_ssize_t>offsets[min(i, j)] + max(i, j)]
-        for c in range(width, padded):
-            results[c] = 0
+                prefetch(row + width + c * PANEL)
+            continue
+        # The places first, so that no branch stands between two misses of the cache.
+        for c in range(vectors):
+            j = load(columns + c * LANES)
+            place = choose(less(j, i), load(starts + c * LANES) + i, splat(0))
+            store(results + c * LANES, choose(less(i, j), splat(row[0]) + j, place))
+        for c in range(width):
+            prefetch(table + <Py_ssize_t>results[min(c + PAIRS_AHEAD, width - 1)])
+            results[c] = table[<Py_ssize_t>results[c]]
+        for c in range(vectors):
+            j = load(columns + c * LANES)
+            store(results + c * LANES, choose(equal(i, j), splat(0), load(results + c * LANES)))
 
 
 cdef void map_table(Workspace* work, const Instruction* step) noexcept nogil:

@@ -53,11 +53,11 @@ class Groups(Sink):
         self.deliver, self.add_part, self.is_triangle = deliver, add_part, is_triangle
         self.unfinished: dict[int, Floats] = {}  # by first right group
 
-    def run(self, pairs: Pairs, options: Options) -> None:
+    def run(self, pairs: Pairs, options: Options, tallest: int = TALLEST) -> None:
         job, starts = pairs.job(), self.left.starts
         self.cost = job.pair_cost
         height = SLOWEST_BLOCK / self.cost / np.diff(self.right.starts).max()
-        self.height = int(min(max(height // 4 * 4, 4), TALLEST))
+        self.height = int(min(max(height // 4 * 4, 4), tallest))
         sizes = np.diff(starts)
         cuts = [
             np.arange(*starts[g : g + 2], self.height)
