@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.links import Criterion, Links, too_large
-from simfuse.cluster.merging import FullRows, Method, Rising, ShortLists, Stage, Status, Tree
-from simfuse.cluster.row_cache import RowCache
+from simfuse.cluster.merging import Matrix, Method, Rising, ShortLists, Stage, Status, Tree
 from simfuse.engine import memory
 from simfuse.engine.expression import Floats
 from simfuse.engine.progress import progress_bar
@@ -25,7 +23,8 @@ FEWEST_LISTED, USUALLY_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 16, 128, 64
 ROWS_PER_LISTED = 600  # then listing costs about a third of its pass
 DEAR_PAIR = 6.0  # nanoseconds, beyond which reading a stored distance is quicker
 STORED_SHARE = 0.6  # of the memory, that the rows' own matrix may take
-MOST_PASSES = 8  # beyond which rows in a cache are expected to be quicker
+LEAST_YIELD, FRONT_YIELD, FRONT_SHARE, DENSE_FRONT = 0.2, 0.25, 1 / 3, 0.5
+FEWEST_IN_A_MATRIX = 64  # whatever the memory
 LINKS_PER_STEP = 1 << 22
 LESS_MEMORY = "Pass a smaller memory."
 
@@ -71,36 +70,30 @@ def merge_condensed(
     """The values must be finite, unless the criterion has a link. Its own it overwrites."""
     tree = Tree(n, criterion.method, criterion.epsilon)
     if criterion.is_reducible:
-        stage: Any = FullRows(tree, None, np.empty((n, n)))
+        stage: Any = Matrix(tree, None, np.inf, np.empty((n, n)))
         stage.take_condensed(criterion.links(values, values if is_own else None))
     else:
         out = values if is_own else memory.allocate(values.shape, FLOAT64)
         stage = Rising(
             tree, None, criterion.links(values, out, options._replace(progress=False))
         )
-    run_stage(stage, options)
+    if run_stage(stage, options) != Status.DONE:
+        raise too_large()
     return tree
 
 
-def run_stage(
-    stage: Stage, options: Options, resume: Callable[[Status], bool] | None = None
-) -> None:
-    """`resume` says whether to go on after the stage has halted."""
-    status, left = stage.advance(0 if options.progress else LINKS_PER_STEP), stage.count
-    if status == Status.DONE:
-        return
+def run_stage(stage: Stage, options: Options) -> Status:
+    """Until it halts."""
+    status, left = Status.GOING, stage.count
+    if not options.progress and (status := stage.advance(LINKS_PER_STEP)) != Status.GOING:
+        return status
     with progress_bar(math.comb(left, 2), options.progress, "merging") as advance:
-        while status != Status.DONE:
-            if status != Status.GOING and not (resume or refuse)(status):
-                break
+        while status == Status.GOING:
             status = stage.advance(LINKS_PER_STEP)
             advance(math.comb(left, 2) - math.comb(stage.count, 2))
             left = stage.count
         advance(math.comb(left, 2))
-
-
-def refuse(_: Status) -> bool:
-    raise too_large()
+    return status
 
 
 def merge_distances(distances: Distances, criterion: Criterion, limit: float | None) -> Tree:
@@ -130,59 +123,70 @@ def merge_distances(distances: Distances, criterion: Criterion, limit: float | N
 
 
 class Agglomeration:
+    """Each stage takes a pass over the pairs of its clusters' rows.
+
+    Lists merge about half of the clusters, until a matrix can finish. But where all rows are
+    nearest to the same few, as with heavy tails, only those few can merge. Then the clusters
+    with the lowest floors are a problem of their own, up to the lowest floor of the others.
+    """
+
     def __init__(self, links: Links, room: float) -> None:
         self.links, self.tree, self.room = links, links.tree, room
-        self.options, self.rows = links.distances.options, links.tree.count
-
-    def run(self) -> None:
-        tree, fitting = self.tree, max(math.sqrt(min(self.room, 1e18) / 8), 2 * FEWEST_LISTED)
+        distances, self.rows = links.distances, links.tree.count
+        self.options = distances.options
         # For so few clusters, merging in a matrix takes less than another pass would save.
-        distances = self.links.distances
         cost = GATHER_COST if distances.is_stored else distances.pairs.job().pair_cost + 1
         few = max(FEW, self.rows * math.sqrt(min(cost, GATHER_COST) / LINK_COST))
-        shrinking = math.inf  # the logarithm of the factor by which the last lists did
-        while (count := tree.count) > 1:
-            if count <= fitting and (count <= few or shrinking < 0.3):
-                self.merge_in_matrix(tree.roots())
-            elif math.log(count / fitting) > MOST_PASSES * shrinking:
-                self.merge_in_cache(tree.roots())
-                shrinking = math.inf
+        self.few = int(min(few, max(math.sqrt(room / 8), FEWEST_IN_A_MATRIX)))
+        self.front = int(min(self.few, max(FEW, DENSE_FRONT * few)))
+
+    def run(self) -> None:
+        self.merge(self.tree.left_of(np.arange(self.tree.n), 0), np.inf, False)
+
+    def merge(self, clusters: Indices, ceiling: float, is_stalled: bool) -> None:
+        tree = self.tree
+        while (count := len(clusters)) > self.few:
+            merges = tree.merges
+            if is_stalled:
+                size = max(int(FRONT_SHARE * count), self.front)
+                front, lowest = self.lowest(clusters, size)
+                self.merge(front, min(lowest, ceiling), True)
+                clusters = tree.left_of(clusters, merges)
+                is_stalled = tree.merges - merges >= FRONT_YIELD * size
             else:
-                self.merge_in_lists(tree.roots())
-                shrinking = math.log(count / tree.count)
+                clusters = tree.left_of(self.merge_in_lists(clusters, ceiling), tree.merges)
+                is_stalled = len(clusters) > (1 - LEAST_YIELD) * count
+        if count > 1:
+            self.merge_in_matrix(clusters, ceiling)
 
-    def merge_in_matrix(self, clusters: Indices) -> None:
-        matrix = memory.allocate((len(clusters),) * 2, FLOAT64, LESS_MEMORY)
-        stage = FullRows(self.tree, clusters, matrix)
-        self.links.each_block(self.links.side(clusters), stage.take_block)
-        run_stage(stage, self.options)
+    def lowest(self, clusters: Indices, count: int) -> tuple[Indices, float]:
+        """Those with the lowest floors, and the lowest of the others."""
+        floors = self.tree.floors(clusters)
+        order = np.argsort(floors, kind="stable")
+        return clusters[np.sort(order[:count])], floors[order[count]]
 
-    def merge_in_cache(self, clusters: Indices) -> None:
-        count = len(clusters)
-        rows = min(max(int(self.room / 8 / count), FEWEST_LISTED), count - 1, 4096)
-        matrix = memory.allocate((rows, count), FLOAT64, LESS_MEMORY)
-        cache = RowCache(self.links, clusters, matrix, MOST_PASSES // 2 * self.rows)
-        run_stage(
-            cache.stage,
-            self.options,
-            lambda s: cache.fetch() if s == Status.WAITING else refuse(s),
-        )
+    def merge_in_matrix(self, clusters: Indices, ceiling: float) -> None:
+        links = memory.allocate((len(clusters),) * 2, FLOAT64, LESS_MEMORY)
+        stage = Matrix(self.tree, clusters, ceiling, links)
+        self.links.each_block(clusters, stage.take_block)
+        if run_stage(stage, self.options) != Status.DONE:
+            raise too_large()
+        stage.close()
 
-    def merge_in_lists(self, clusters: Indices) -> None:
-        links, count = self.links, len(clusters)
-        k = USUALLY_LISTED
-        if len(clusters) < self.rows or not links.distances.is_stored:
-            k = min(max(self.rows**2 // count // ROWS_PER_LISTED, k), MOST_LISTED)
+    def merge_in_lists(self, clusters: Indices, ceiling: float) -> Indices:
+        """Returns those that may yet merge below the ceiling."""
+        links, count, k = self.links, len(clusters), USUALLY_LISTED
+        rows = self.tree.count_rows(clusters)
+        if count < rows or not links.distances.is_stored:
+            k = min(max(rows**2 // count // ROWS_PER_LISTED, k), MOST_LISTED)
         k = int(min(k, max(self.room / count / BYTES_PER_LISTED, FEWEST_LISTED), count - 1))
-        stage = ShortLists(self.tree, clusters, *self.best_keys(clusters, k), links.asking)
-        stage.budget = self.rows * (self.rows // 8 + 300 * k)
-
-        def refuse_link(status: Status) -> bool:
-            if status == Status.FAILED:
-                raise links.asking.worker.failure()
+        stage = ShortLists(self.tree, clusters, ceiling, *self.best_keys(clusters, k), links.asking)
+        stage.budget = rows * (rows // 8 + 300 * k)
+        if (status := run_stage(stage, self.options)) == Status.FAILED:
+            raise links.asking.worker.failure()
+        if status == Status.NOT_FINITE:
             raise links.not_finite(*stage.not_finite())
-
-        run_stage(stage, self.options, refuse_link)
+        return stage.close()
 
     def best_keys(self, clusters: Indices, k: int) -> tuple[Floats, Indices]:
         links, criterion = self.links, self.links.criterion

@@ -13,8 +13,8 @@ from simfuse.cluster.merging import LISTED_ROWS, MEAN_OF_BLOCK, Method, Tree
 from simfuse.engine.contract import Aggregate
 from simfuse.engine.driver import Worker
 from simfuse.engine.expression import Expr, Floats
-from simfuse.engine.schedule import Indices, Pairs, Panels
-from simfuse.engine.sinks.groups import PADDING, TALLEST, Grouping, Groups, Reduction
+from simfuse.engine.schedule import Indices, Pairs
+from simfuse.engine.sinks.groups import PADDING, TALLEST, Groups, Reduction
 from simfuse.engine.sinks.nearest import BestOfBlocks
 from simfuse.engine.sinks.store import map_values
 from simfuse.options import ONE_THREAD
@@ -65,60 +65,36 @@ class Links:
     def asking(self) -> Asking:
         return Asking(self.linked.pairs, self.reduction)
 
-    def side(self, clusters: Indices) -> Side:
+    def each_block(
+        self, clusters: Indices, take: Callable[[Floats, int, int], None], as_keys: bool = False
+    ) -> None:
+        """take(links, top, start), on any thread, for blocks that cover the upper half."""
         rows, starts, weights = self.tree.members(clusters)
         distances = (self.distances if self.maps_late else self.linked).take(rows)
-        return Side(clusters, distances.pairs, Grouping(starts, weights))
-
-    def each_block(
-        self,
-        right: Side,
-        take: Callable[[Floats, int, int], None],
-        left: Side | None = None,
-        as_keys: bool = False,
-    ) -> None:
-        """take(links, top, start), on any thread. Without `left`, those below the diagonal
-        mean nothing, and most are left out."""
-        own, options = left or right, self.distances.options
 
         def deliver(cells: Floats, top: int, start: int) -> None:
             if self.maps_late:
                 cells = self.criterion.links(np.ascontiguousarray(cells))
-            height, width = cells.shape
-            sides = own.clusters[top : top + height], right.clusters[start : start + width]
+            sides = clusters[top : top + len(cells)], clusters[start : start + cells.shape[1]]
             if culprits := self.tree.as_links(cells, *sides, as_keys):
                 raise self.not_finite(*culprits)
             take(cells, top, start)
 
-        sides = own.grouping, right.grouping
-        sink = Groups(*sides, self.reduction, deliver, self.tree.add_part, left is None)
-        pairs = own.pairs._replace(right=right.pairs.left, panels=right.pairs.panels)
-        options = options if left is None else options._replace(progress=False)
         # A stored row is read out of order, and stays in cache only if it is read at once.
-        sink.run(pairs, options, 32 if self.distances.is_stored else TALLEST)
+        tallest = 32 if distances.is_stored else TALLEST
+        sink = Groups(starts, weights, self.reduction, deliver, self.tree.add_part)
+        sink.run(distances.pairs, distances.options, tallest)
 
     def best_keys(self, clusters: Indices, k: int) -> tuple[Floats, Indices]:
         """Each one's k least, and the places of those clusters."""
         sink = BestOfBlocks(len(clusters), k)
-        self.each_block(self.side(clusters), sink.take_block, as_keys=True)
+        self.each_block(clusters, sink.take_block, as_keys=True)
         return sink.in_order(sink.job(), self.distances.options)
 
     def not_finite(self, *clusters: int) -> ValueError:
         left, right = (self.tree.members(np.array([c], np.int64))[0] for c in clusters)
         self.distances.refuse_bad_pair(left, right)
         return too_large()
-
-
-class Side(NamedTuple):
-    """Some clusters, with their rows in turn."""
-
-    clusters: Indices
-    pairs: Pairs
-    grouping: Grouping
-
-    def kept(self) -> Side:
-        """For many jobs."""
-        return self._replace(pairs=self.pairs._replace(panels=Panels(self.pairs.left)))
 
 
 class Asking:

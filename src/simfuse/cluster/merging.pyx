@@ -47,7 +47,6 @@ cpdef enum Status:
     GOING
     AGAIN  # a search has made headway, and is not done
     DONE  # with all that this stage can merge
-    WAITING  # for the links of a cluster
     NOT_FINITE  # the link between two clusters
     FAILED  # the engine, or an allocation
 
@@ -141,12 +140,27 @@ cdef class Chain(Stage):
 
     cdef int32_t* chain
     cdef Py_ssize_t length, first_free
+    cdef double ceiling
 
-    def __cinit__(self, *arguments):
+    def __cinit__(self, tree, nodes, double ceiling, *arguments):
+        """No key between one of the `nodes` and any other cluster is below the `ceiling`."""
+        self.ceiling = ceiling
         self.chain = <int32_t*>zeroed(self.count, sizeof(int32_t))
 
     def __dealloc__(self):
         free(self.chain)
+
+    def close(self):
+        """Leaves the floors in the tree. Returns the clusters that may yet merge here."""
+        cdef unsigned char[::1] is_open = np.zeros(self.tree.n + self.tree.merges, np.uint8)
+        cdef Cluster cluster
+        cdef Node* node
+        for cluster in self.clusters[:self.places]:
+            if cluster.size > 0:
+                node = self.tree.nodes + cluster.node
+                node.floor = max(node.floor, min(cluster.best_key, self.ceiling))
+                is_open[cluster.node] = cluster.best_key <= self.ceiling
+        return np.flatnonzero(is_open)
 
     cdef Status search(self, Py_ssize_t a) noexcept nogil:
         """Remembers its best link, or no partner if it cannot tell."""
@@ -174,7 +188,9 @@ cdef class Chain(Stage):
             status = self.search(a)
             if status != GOING:
                 return GOING if status == AGAIN else status
-        cdef Py_ssize_t partner = a if clusters[a].is_stuck else clusters[a].partner
+        cdef Py_ssize_t partner = clusters[a].partner
+        if clusters[a].is_stuck or clusters[a].best_key > self.ceiling:
+            partner = a
         # The one before wins a tie, so that keys fall along the chain. Only rounding could
         # lead back to an earlier one.
         if self.length > 1:
@@ -195,5 +211,5 @@ cdef class Chain(Stage):
 
 
 include "short_lists.pxi"
-include "full_rows.pxi"
+include "matrix.pxi"
 include "rising.pxi"

@@ -44,7 +44,8 @@ cdef class ShortLists(Chain):
     cdef int64_t[2] culprits
 
     def __cinit__(
-        self, tree, nodes, const double[:, ::1] keys, const int64_t[:, ::1] others, asking
+        self, tree, nodes, ceiling, const double[:, ::1] keys, const int64_t[:, ::1] others,
+        asking,
     ):
         """Each cluster's best `keys`, in order. For the rest, see `links.Asking`."""
         cdef size_t[2] addresses = asking.worker.addresses()

@@ -4,8 +4,9 @@ cdef struct Node:
     double size
     double spread  # for WARD: the mean squared distance to its centre
     double key  # at which it formed
+    double floor  # no key of its is lower, now or after any merge of others
     int64_t children[2]
-    int64_t parent  # or -1
+    bint is_merged
     # The rows that it takes to compute its links, as a list, and the depths of the two ends.
     int32_t rows
     int32_t first_row
@@ -50,7 +51,7 @@ cdef class Tree:
         self.nodes = <Node*>zeroed(2 * n, sizeof(Node))
         self.rows = <Row*>zeroed(n, sizeof(Row))
         for at in range(n):
-            self.nodes[at] = Node(1, 0, -INFINITY, [-1, -1], -1, 1, at, at, 0, 0)
+            self.nodes[at] = Node(1, 0, -INFINITY, -INFINITY, [-1, -1], False, 1, at, at, 0, 0)
             self.rows[at].copies = 1
 
     def __dealloc__(self):
@@ -70,13 +71,13 @@ cdef class Tree:
         if self.method < CENTROID:  # not even rounding may sort it ahead of its parts
             key = max(key, a.key, b.key)
         self.nodes[number] = Node(
-            size, (a.size * a.spread + b.size * b.spread + key / 2) / size, key,
-            [first, second], -1, a.rows + b.rows, a.first_row, b.last_row, a.first_depth + 1,
+            size, (a.size * a.spread + b.size * b.spread + key / 2) / size, key, key,
+            [first, second], False, a.rows + b.rows, a.first_row, b.last_row, a.first_depth + 1,
             b.last_depth + 1,
         )
         self.rows[a.last_row].next = b.first_row
         self.rows[b.first_row].rise = b.first_depth - a.last_depth
-        a.parent = b.parent = number
+        a.is_merged = b.is_merged = True
         self.merges += 1
         return number
 
@@ -102,16 +103,34 @@ cdef class Tree:
                 node.rows, node.last_row, node.first_depth, node.last_depth = 1, ends[0], 0, 0
                 self.rows[ends[0]].copies = <int32_t>node.size
 
-    def roots(self):
-        """The clusters that are left, those that take the fewest rows first."""
-        cdef int64_t[:, ::1] found = np.empty((2, self.count), np.int64)
-        cdef Py_ssize_t node, at = 0
-        for node in range(self.n + self.merges):
-            if self.nodes[node].parent < 0:
-                found[0, at], found[1, at] = node, self.nodes[node].rows * self.n
-                found[1, at] += self.nodes[node].first_row
-                at += 1
-        return np.asarray(found[0])[np.argsort(found[1])]
+    def left_of(self, const int64_t[::1] clusters, Py_ssize_t merges):
+        """What has become of these since there were so many merges, all of them among these.
+
+        Those with the fewest rows come first, so that like sizes lie together.
+        """
+        nodes = np.append(clusters, np.arange(self.n + merges, self.n + self.merges))
+        cdef const int64_t[::1] numbers = nodes
+        cdef int64_t[::1] ranks = np.empty(len(nodes), np.int64)
+        cdef Py_ssize_t at, merged = 0
+        cdef const Node* node
+        for at in range(len(ranks)):
+            node = self.nodes + numbers[at]
+            ranks[at] = -1 if node.is_merged else node.rows * self.n + node.first_row
+            merged += node.is_merged
+        return nodes[np.argsort(ranks)[merged:]]
+
+    def count_rows(self, const int64_t[::1] clusters):
+        cdef Py_ssize_t at, count = 0
+        for at in range(len(clusters)):
+            count += self.nodes[clusters[at]].rows
+        return count
+
+    def floors(self, const int64_t[::1] clusters):
+        cdef double[::1] floors = np.empty(len(clusters))
+        cdef Py_ssize_t at
+        for at in range(len(clusters)):
+            floors[at] = self.nodes[clusters[at]].floor
+        return np.asarray(floors)
 
     cdef void list_rows(self, int64_t node, int64_t* rows, double* weights) noexcept nogil:
         """With each one's share in a mean over the cluster."""
@@ -145,11 +164,6 @@ cdef class Tree:
             return mean
         return ward_link(mean, a.size, a.spread, b.size, b.spread)
 
-    cdef bint holds(self, int64_t cluster, int64_t node) noexcept nogil:
-        while 0 <= node < cluster:
-            node = self.nodes[node].parent
-        return node == cluster
-
     def as_links(
         self, double[:, :] cells, const int64_t[::1] left, const int64_t[::1] right,
         bint as_keys,
@@ -179,7 +193,7 @@ cdef class Tree:
                 for c in range(0 if are_finite(row, width) else width):
                     if fabs(row[c]) < INFINITY:
                         continue
-                    if not self.holds(left[r], right[c]):
+                    if left[r] != right[c]:
                         with gil:
                             return left[r], right[c]
                     row[c] = 0

@@ -1,4 +1,4 @@
-# A stage that holds a cluster's links to all others in a row, for as many as there is room.
+# A stage that holds each cluster's links to all others in a row of a square matrix.
 # No merge writes a column, whose cells lie far apart: a row catches up when it is next read.
 
 cdef enum:
@@ -30,34 +30,19 @@ cdef inline vec keys_at(
     return load(row + c) + (load(penalties + c) + splat(penalty))
 
 
-cdef class FullRows(Chain):
+cdef class Matrix(Chain):
     cdef double[:, ::1] links
     cdef double* sizes  # by place; 0 once it is gone
-    cdef int64_t* caught_up  # by slot: the merges that it has seen
-    # For the caller, if some rows are not held: each place's slot or -1, each slot's place or
-    # -1, and when it may go, which is later the more it cost.
-    cdef int64_t* slots
-    cdef int64_t* owners
-    cdef double* expiries
-    cdef readonly object slot_of, owner_of, expiry_of
-    cdef public double clock
-    cdef readonly Py_ssize_t wanted, last_read
+    cdef int64_t* caught_up  # for each row, the merges that it has seen
 
-    def __cinit__(self, tree, nodes, double[:, ::1] links):
-        """`links` has a column for each cluster. If it has a row for each, fill them all."""
-        cdef Py_ssize_t at, room = len(links)
-        cdef int64_t[::1] slots, owners
-        cdef double[::1] expiries
-        self.links, self.last_read = links, -1
+    def __cinit__(self, tree, nodes, ceiling, double[:, ::1] links):
+        """The caller fills the `links`, by `take_condensed` or `take_block`."""
+        cdef Py_ssize_t at
+        self.links = links
         self.sizes = <double*>zeroed(self.count, sizeof(double))
-        self.caught_up = <int64_t*>zeroed(room, sizeof(int64_t))
+        self.caught_up = <int64_t*>zeroed(self.count, sizeof(int64_t))
         for at in range(self.count):
             self.sizes[at] = self.clusters[at].size
-        if room < self.count:
-            slots = self.slot_of = np.full(self.count, -1, np.int64)
-            owners = self.owner_of = np.full(room, -1, np.int64)
-            expiries = self.expiry_of = np.full(room, -INFINITY)
-            self.slots, self.owners, self.expiries = &slots[0], &owners[0], &expiries[0]
 
     def __dealloc__(self):
         free(self.sizes)
@@ -98,42 +83,10 @@ cdef class FullRows(Chain):
                 start, start + links.shape[1],
             )
 
-    def lodge(self, const int64_t[::1] places, const int64_t[::1] slots):
-        """Gives these clusters those slots. Returns their nodes, whose links to the clusters
-        that the stage began with the caller must put there."""
-        cdef int64_t[::1] nodes = np.empty(len(places), np.int64)
-        cdef Py_ssize_t at, slot
-        for at in range(len(places)):
-            slot, nodes[at] = slots[at], self.clusters[places[at]].node
-            if self.owners[slot] >= 0:
-                self.slots[self.owners[slot]] = -1
-            self.owners[slot], self.slots[places[at]] = places[at], slot
-            self.expiries[slot], self.caught_up[slot] = self.clock + 0.5, 0
-        return np.asarray(nodes)
-
-    def chain_end(self):
-        return [self.chain[at] for at in range(max(self.length - 2, 0), self.length)]
-
-    def cheap_absentees(self, Py_ssize_t most_rows):
-        cdef unsigned char[::1] found = np.zeros(self.places, np.uint8)
-        cdef Py_ssize_t at
-        for at in range(self.places):
-            if self.sizes[at] > 0 and self.slots[at] < 0:
-                found[at] = self.tree.nodes[self.clusters[at].node].rows <= most_rows
-        return np.flatnonzero(found)
-
     cdef double* row_of(self, Py_ssize_t a) noexcept nogil:
-        """Up to date, or NULL if it is not held."""
-        cdef Py_ssize_t slot = a
-        if self.slots != NULL:
-            slot = self.slots[a]
-            if slot < 0:
-                self.wanted = a
-                return NULL
-            self.last_read = slot
-            self.expiries[slot] = self.clock + self.tree.nodes[self.clusters[a].node].rows
-        cdef double* row = &self.links[slot, 0]
-        cdef const Merge* first = self.merges + self.caught_up[slot]
+        """Up to date."""
+        cdef double* row = &self.links[a, 0]
+        cdef const Merge* first = self.merges + self.caught_up[a]
         cdef const Merge* end = self.merges + self.merged
         cdef Py_ssize_t c
         if 16 * (end - first) > self.places:  # the merges would fetch it out of order
@@ -149,7 +102,7 @@ cdef class FullRows(Chain):
             replay(MEAN_LIKELIHOOD, row, first, end, 0)
         else:
             replay(AVERAGE, row, first, end, 0)
-        self.caught_up[slot] = self.merged
+        self.caught_up[a] = self.merged
         self.work += self.places + 4 * (end - first)
         return row
 
@@ -160,8 +113,6 @@ cdef class FullRows(Chain):
         cdef double key, best = INFINITY, penalty = penalties[a]
         cdef Py_ssize_t c, v, start = 0, partner = a, whole = self.places // BLOCK * BLOCK
         cdef vec lows[4]
-        if row == NULL:
-            return WAITING
         penalties[a] = INFINITY
         for c in range(0, whole, 32):
             for v in range(4):
@@ -186,10 +137,7 @@ cdef class FullRows(Chain):
     cdef Status merge(self, Py_ssize_t a, Py_ssize_t b, double key) noexcept nogil:
         cdef double* gone = self.row_of(max(a, b))
         cdef double* kept = self.row_of(min(a, b))
-        if kept == NULL or gone == NULL:
-            return WAITING
         cdef Merge merge = self.record(a, b, key)[0]
-        cdef Py_ssize_t slot = merge.kept if self.slots == NULL else self.slots[merge.kept]
         self.sizes[merge.kept], self.sizes[merge.gone] = self.clusters[merge.kept].size, 0
         if self.method == SINGLE:
             merge_rows(SINGLE, kept, gone, merge, self.sizes, self.places)
@@ -201,9 +149,5 @@ cdef class FullRows(Chain):
             merge_rows(MEAN_LIKELIHOOD, kept, gone, merge, self.sizes, self.places)
         else:
             merge_rows(AVERAGE, kept, gone, merge, self.sizes, self.places)
-        self.caught_up[slot] = self.merged
-        if self.slots != NULL:
-            self.row_of(merge.kept)
-            slot, self.slots[merge.gone] = self.slots[merge.gone], -1
-            self.owners[slot], self.expiries[slot] = -1, -INFINITY
+        self.caught_up[merge.kept] = self.merged
         return GOING
