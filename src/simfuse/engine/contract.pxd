@@ -119,6 +119,8 @@ cdef struct Boxes:  # in fields of 8 bytes: see `Boxes` in schedule.py
     int64_t height
     int64_t columns
     int64_t pitch
+    const int64_t* groups
+    const int64_t* owners
 
 cdef struct Job:
     const Instruction* instructions

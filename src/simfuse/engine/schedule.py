@@ -43,6 +43,9 @@ class Boxes(NamedTuple):
     columns: int
     pitch: int
     leaves_in_reach: float  # about, to size the blocks
+    # Each left row's group, by which the sink then has its bounds; and for each node, the
+    # group that all its rows are in, or -1. A row passes over the nodes of its own group.
+    masks: tuple[Indices | None, Indices | None] = (None, None)
 
 
 class Pairs(NamedTuple):

@@ -145,18 +145,31 @@ class Walk(NamedTuple):
         )
 
     def sample(self) -> Pairs:
-        pairs, boxes, m = self.pairs, self.pairs.boxes, len(self.queries)
+        boxes, m = self.pairs.boxes, len(self.queries)
         assert boxes is not None
         tops = np.linspace(0, m // boxes.height - 1, PROBE).astype(np.int64) * boxes.height
-        chosen = (tops[:, None] + np.arange(boxes.height)).ravel()
-        points = np.ascontiguousarray(boxes.points[:, np.append(chosen, range(32))])
-        boxes = boxes._replace(
-            points=points, pitch=points.shape[1], visits=np.zeros(PROBE, np.int64)
-        )
+        return self.some((tops[:, None] + np.arange(boxes.height)).ravel())
+
+    def some(self, chosen: Indices) -> Pairs:
+        """The queries at these positions."""
+        pairs, boxes = self.pairs, self.pairs.boxes
+        assert boxes is not None
+        points = boxes.points.take(np.append(chosen, np.zeros(32, np.int64)), axis=1)
+        visits = np.zeros(-(-len(chosen) // boxes.height), np.int64)
+        boxes = boxes._replace(points=points, pitch=points.shape[1], visits=visits)
         own = None if pairs.own is None else chosen
         return pairs._replace(
             left=pairs.left.take(chosen), right=pairs.rows, own=own, boxes=boxes
         )
+
+    def outside(self, chosen: Indices, groups: Indices) -> Pairs:
+        """Some of the tree's own rows, which pass over the nodes that lie in their group."""
+        pairs, owners = self.some(chosen), np.empty(len(self.tree.corners), np.int64)
+        assert pairs.boxes is not None
+        isa.kernels().mark_owners(
+            groups.ctypes.data, len(groups), self.tree.leaf_rows, owners.ctypes.data
+        )
+        return pairs._replace(boxes=pairs.boxes._replace(masks=(groups[chosen], owners)))
 
     def probed(self, run: Any) -> Pairs | None:
         """Its pairs, unless a sample of them shows that the plain loop is quicker."""

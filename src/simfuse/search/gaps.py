@@ -26,18 +26,20 @@ def bars_thin_rows(traits: Traits, options: Options) -> bool:
     return traits.has_thin_rows and options.min_overlap is None
 
 
-def find_thin_rows(cells: NDArray[Any]) -> NDArray[np.bool_] | None:
+def find_thin_rows(cells: NDArray[Any], refuses: bool = False) -> NDArray[np.bool_] | None:
     """Those with under half the `cells` of the median row, if there are any."""
     if len(cells) == 0 or 2 * cells.min() >= cells.max():
         return None
     median = np.median(cells)
     if not (thin := 2 * cells < median).any():
         return None
-    warn(
+    found = (
         f"X has {thin.sum()} thin row(s), with under half the {median:g} cells of its median "
-        f"row; the first is row {thin.argmax()}. Such a row is near everything, so it is no "
-        "other's neighbour. min_overlap replaces this rule."
+        f"row; the first is row {thin.argmax()}. Such a row is near everything, so it"
     )
+    if refuses:
+        raise ValueError(f"{found} would join all clusters. Drop them, or give min_overlap.")
+    warn(f"{found} is no other's neighbour. min_overlap replaces this rule.")
     return thin
 
 

@@ -44,7 +44,8 @@ cdef inline void measure_children(
 cdef inline real reach_of(const Boxes* boxes, Py_ssize_t row) noexcept nogil:
     """The widest gap that could still matter, looked up by the bound's leading bits."""
     cdef const real* bounds = <const real*>boxes.bounds
-    cdef double bound = boxes.offset + (boxes.limit if bounds == NULL else bounds[row])
+    cdef Py_ssize_t at = row if boxes.groups == NULL else boxes.groups[row]
+    cdef double bound = boxes.offset + (boxes.limit if bounds == NULL else bounds[at])
     cdef uint64_t bits = 0
     if bound > 0:
         memcpy(&bits, &bound, 8)
@@ -63,6 +64,7 @@ cdef inline int walk(Workspace* work, int order, Py_ssize_t top) noexcept nogil:
     cdef Node node
     cdef vec x
     cdef unsigned is_near, is_first
+    cdef int64_t owner
     for r in range(<Py_ssize_t>(2 * MOST_ASKING)):
         reaches[r], gaps[0][r] = reach_of(boxes, top + r) if r < height else -1, 0
     pending[0] = Node(0, 0, (n - 1) // boxes.leaf_rows + 1)
@@ -71,7 +73,10 @@ cdef inline int walk(Workspace* work, int order, Py_ssize_t top) noexcept nogil:
         node, is_near = pending[depth], 0
         for r in range(vectors):
             x = load(gaps[depth] + r * LANES)
-            is_near |= lane_bits(at_most(x, load(reaches + r * LANES)))
+            is_near |= lane_bits(at_most(x, load(reaches + r * LANES))) << r * LANES
+        owner = -1 if boxes.owners == NULL else boxes.owners[node.number]
+        for r in range(height if is_near and owner >= 0 else 0):
+            is_near &= ~(<unsigned>(boxes.groups[top + r] == owner) << r)
         if not is_near or (work.job.triangle and node.stop * boxes.leaf_rows <= top + 1):
             continue
         if node.stop - node.start > 1:
@@ -177,3 +182,24 @@ def split_rows(
     cdef Node top = Node(node[0], node[1], node[2])
     with nogil:
         split_node(&tree, top, levels)
+
+
+cdef int64_t mark_owner(
+    const int64_t* groups, Py_ssize_t count, Py_ssize_t leaf_rows, Node node, int64_t* owners
+) noexcept nogil:
+    cdef Py_ssize_t at
+    cdef int64_t owner = groups[node.start * leaf_rows], differing = 0
+    if node.stop - node.start == 1:
+        for at in range(node.start * leaf_rows, min(node.stop * leaf_rows, count)):
+            differing |= groups[at] ^ owner
+    else:
+        for at in range(2):
+            differing |= mark_owner(groups, count, leaf_rows, child(node, at), owners) ^ owner
+    owners[node.number] = -1 if differing else owner
+    return owners[node.number]
+
+
+def mark_owners(size_t groups, Py_ssize_t count, Py_ssize_t leaf_rows, size_t owners):
+    """Gives each node the group that all its rows are in, or -1. It takes two addresses."""
+    cdef Node top = Node(0, 0, (count - 1) // leaf_rows + 1)
+    mark_owner(<const int64_t*>groups, count, leaf_rows, top, <int64_t*>owners)

@@ -15,11 +15,14 @@ ctypedef int (*Judge)(Workspace*, int64_t i, int64_t j, real value) noexcept nog
 
 cdef inline vec widen(vec bound, bint squared, bint single) noexcept nogil:
     """No value above this comes out at or below `bound`, once it is rooted and rounded."""
+    cdef vec slack
     if squared:
         bound = bound * bound
     if single:
-        return bound + vfma(vabs(bound), splat(1e-6), splat(1e-37))
-    return bound + vfma(vabs(bound), splat(1e-15), splat(1e-307))
+        slack = vfma(vabs(bound), splat(1e-6), splat(1e-37))
+    else:
+        slack = vfma(vabs(bound), splat(1e-15), splat(1e-307))
+    return vmax(bound + slack, bound)  # the sum is NaN for -inf
 
 
 cdef inline bint is_barred(const Job* job, int side, int64_t row) noexcept nogil:

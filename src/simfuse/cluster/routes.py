@@ -1,0 +1,124 @@
+"""The two ways in which a spanning tree reaches its pairs: by passes, or through boxes.
+
+Each lists the rows' nearest neighbours, and finds the edges that those lists leave open.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.cluster.distances import Distances
+from simfuse.engine.expression import Floats
+from simfuse.engine.schedule import Indices, Pairs
+from simfuse.engine.sinks.bridges import Bridges, Grouped, bridges
+from simfuse.engine.sinks.nearest import nearest
+from simfuse.engine.sinks.strictly_nearest import NanPair, strictly_nearest
+from simfuse.search import bit_counts, boxes, byte_products, inverted_lists
+from simfuse.search.kept import take_rows
+from simfuse.search.neighbors import FEWEST_ROWS, own_values
+from simfuse.search.task import Best, Task
+
+# Under their measures a pair is NaN only if one of its rows is NaN with itself.
+SCREENS: list[Any] = [byte_products, bit_counts, inverted_lists]
+CELLS_PER_ROW = 16  # of a table of the edges between each two components
+ROUNDS_PER_TABLE = 3  # that such a table saves, about
+SCATTERED_READ = 8  # the cost of a stored pair out of its order
+
+
+def task_of(distances: Distances) -> Task | None:
+    """If a screen may serve: see `Distances.nearest`."""
+    if distances.plan is None or distances.plan.definition.learnt or distances.n < FEWEST_ROWS:
+        return None
+    return Task(distances.plan, distances.pairs)
+
+
+class Passes(NamedTuple):
+    distances: Distances
+
+    @property
+    def order(self) -> Indices:
+        return np.arange(self.distances.n)
+
+    def against_all(self, rows: Indices) -> Pairs:
+        pairs = self.distances.pairs
+        return pairs._replace(left=take_rows(pairs.left, rows), right=pairs.left, own=rows)
+
+    def nearest(self, k: int, rows: Indices | None = None) -> Best:
+        """Refuses any NaN pair of these rows, which by default are all."""
+        distances = self.distances
+        if rows is None and (best := self.screened(k)) is not None:
+            return best
+        pairs = distances.pairs if rows is None else self.against_all(rows)
+        try:
+            return strictly_nearest(pairs, k, distances.options)
+        except NanPair as pair:
+            i, j = pair.args
+            raise distances.error(i if rows is None else rows[i], j, np.nan) from None
+
+    def screened(self, k: int) -> Best | None:
+        distances = self.distances
+        for screen in SCREENS if (task := task_of(distances)) else ():
+            if (best := screen.find_best(task, k)) is not None:
+                own = own_values(distances.pairs, distances.options)[0]
+                if len(suspects := np.flatnonzero(np.isnan(own))):
+                    self.nearest(1, suspects)
+                distances.check_short_rows(best[1])
+                return best
+        return None
+
+    def bridges(self, all_rows: Grouped, searching: Indices, limits: Floats) -> Bridges:
+        """Those from the `searching` rows that beat their component's limit. Where it pays,
+        instead the shortest between each two components, which finish the tree."""
+        distances, n, count = self.distances, self.distances.n, len(limits)
+        sizes, is_stored = np.bincount(all_rows.groups), distances.plan is None
+        whole = (n * n - (0 if is_stored else int(sizes @ sizes))) / 2
+        part = len(searching) * n * (SCATTERED_READ if is_stored else 1)
+        if count * count <= CELLS_PER_ROW * n and whole < part * min(
+            ROUNDS_PER_TABLE, count - 1
+        ):
+            limits = np.full((count, count), np.inf)
+        elif part < whole:
+            pairs, left = self.against_all(searching), all_rows.take(searching)
+            found = bridges(pairs, left, all_rows, limits, distances.options)
+            return found._replace(left=searching[found.left])
+        if is_stored:
+            return bridges(distances.pairs, all_rows, all_rows, limits, distances.options)
+        # Sorted by component, a row needs only the rows beyond its own.
+        order = np.argsort(all_rows.groups, kind="stable")
+        in_order = all_rows.take(order)
+        reach = sizes.cumsum()[in_order.groups], np.full(n, n)
+        pairs = distances.take(order).pairs
+        found = bridges(pairs, in_order, in_order, limits, distances.options, reach)
+        return found._replace(left=order[found.left], right=order[found.right])
+
+
+class Boxed(NamedTuple):
+    """Its rows are numbered in the order of their k-d tree."""
+
+    walk: boxes.Walk
+
+    @property
+    def order(self) -> Indices:
+        return self.walk.tree.order
+
+    def nearest(self, k: int, rows: Indices | None = None) -> Best:
+        pairs = self.walk.pairs if rows is None else self.walk.some(rows)
+        return nearest(pairs, k, self.walk.task.options)
+
+    def bridges(self, all_rows: Grouped, searching: Indices, limits: Floats) -> Bridges:
+        pairs, left = self.walk.outside(searching, all_rows.groups), all_rows.take(searching)
+        found = bridges(pairs, left, all_rows, limits, self.walk.task.options)
+        return found._replace(left=searching[found.left])
+
+
+def route_for(distances: Distances, k: int) -> Passes | Boxed:
+    task = task_of(distances)
+    walk = task and boxes.Walk.of(task, k)
+    # The tree leaves out the rows that have a NaN, which a pass refuses at once.
+    if walk is None or len(walk.tree.order) < distances.n:
+        return Passes(distances)
+    pairs = walk.probed(lambda sample, options: nearest(sample, k, options))
+    return Passes(distances) if pairs is None else Boxed(walk._replace(pairs=pairs))
