@@ -3,34 +3,24 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
 
 from simfuse.composing import Measure, definition_of, redefined, resolve
-from simfuse.inputs import frames
-from simfuse.inputs.arrays.compressed import Compressed
-from simfuse.messages import import_extra
 from simfuse.options import NanPolicy, Options, number, read_options, whole_number
 from simfuse.plan import Plan
 from simfuse.search.neighbors import NO_K, find_graph, find_nearest, prepare, read_wanted
-
-if TYPE_CHECKING:
-    from sklearn import base
-    from sklearn.utils import validation
-else:
-    base = import_extra("sklearn.base", "sklearn")
-    validation = import_extra("sklearn.utils.validation", "sklearn")
-
-__all__ = ["NeighborsTransformer"]
+from simfuse.sklearn.estimator import Estimator, base, count_rows, public, validation
 
 
+@public
 class NeighborsTransformer(
     base.ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
     base.TransformerMixin,  # type: ignore[misc]
-    base.BaseEstimator,  # type: ignore[misc]
+    Estimator,
 ):
     """Rows as their distances to the nearest training rows, for ``metric="precomputed"``.
 
@@ -82,33 +72,6 @@ class NeighborsTransformer(
     ) -> None:
         self.metric, self.n_neighbors, self.radius = metric, n_neighbors, radius
         self.dtype, self.nan_policy, self.workers = dtype, nan_policy, workers
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags
-
-    def _checked(self, X: Any, measure: Measure, reset: bool) -> Any:
-        """scikit-learn checks plain arrays. It would convert the rest, which we read as is."""
-        traits = definition_of(measure).formula.traits
-        needs_numbers = traits.reads_matrix and traits.reads != "equality"
-        X = frames.collected(X, "X")
-        is_ours = frames.is_frame(X) or np.ma.isMaskedArray(X) or isinstance(X, Compressed)
-        is_ours |= frames.is_series(X) and len(X) > 0 and np.ndim(next(iter(X))) == 1
-        is_records = isinstance(X, np.ndarray) and X.dtype.names is not None
-        is_array = hasattr(X, "__array__") and not is_records
-        if not is_ours and (needs_numbers or is_array):
-            return validation.validate_data(
-                self,
-                X,
-                reset=reset,
-                dtype="numeric" if needs_numbers else None,
-                accept_sparse=True,
-                ensure_all_finite=False,
-            )
-        if reset:  # later, the fitted measure matches the columns itself
-            validation.validate_data(self, X, skip_check_array=True)
-        return X
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keeps a copy of the training rows, and freezes the measure on them.
@@ -205,7 +168,3 @@ def as_rows(
     index = np.int32 if max(len(values), n) < 2**31 else np.int64
     starts = np.append(0, counts.cumsum()).astype(index)
     return csr_array((values, columns.astype(index), starts), shape=(len(counts), n))
-
-
-def count_rows(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)
