@@ -25,6 +25,7 @@ from simfuse.search.task import Best, Task
 SCREENS: list[Any] = [byte_products, bit_counts, inverted_lists]
 CELLS_PER_ROW = 16  # of a table of the edges between each two components
 ROUNDS_PER_TABLE = 3  # that such a table saves, about
+SAMPLE_GROWTH = 16
 SCATTERED_READ = 8  # the cost of a stored pair out of its order
 
 
@@ -37,6 +38,7 @@ def task_of(distances: Distances) -> Task | None:
 
 class Passes(NamedTuple):
     distances: Distances
+    patience = 0.0  # lists go on while they join more than this share of the components
 
     @property
     def order(self) -> Indices:
@@ -99,6 +101,7 @@ class Boxed(NamedTuple):
     """Its rows are numbered in the order of their k-d tree."""
 
     walk: boxes.Walk
+    patience = 0.25
 
     @property
     def order(self) -> Indices:
@@ -109,9 +112,35 @@ class Boxed(NamedTuple):
         return nearest(pairs, k, self.walk.task.options)
 
     def bridges(self, all_rows: Grouped, searching: Indices, limits: Floats) -> Bridges:
-        pairs, left = self.walk.outside(searching, all_rows.groups), all_rows.take(searching)
-        found = bridges(pairs, left, all_rows, limits, self.walk.task.options)
-        return found._replace(left=searching[found.left])
+        """Those from the `searching` rows that beat their component's limit."""
+        (task, tree, *_), limits = self.walk, limits.copy()
+        owners, ends = tree.owners(all_rows.groups), np.full((2, len(limits)), -1)
+        assert task.embedding is not None
+        for rows in stages(searching, limits[all_rows.groups[searching]] == np.inf):
+            pairs, left = self.walk.some(rows), all_rows.take(rows)
+            assert pairs.boxes is not None
+            widest = tree.widest_gaps(task, task.embedding, limits)
+            masked = pairs.boxes._replace(groups=left.groups, owners=owners, widest=widest)
+            options = (
+                task.options if rows is searching else task.options._replace(progress=False)
+            )
+            found = bridges(pairs._replace(boxes=masked), left, all_rows, limits, options)
+            ends[:, found.cells] = rows[found.left], found.right
+            limits[found.cells] = found.lengths
+        cells = np.flatnonzero(ends[0] >= 0)
+        return Bridges(cells, ends[0, cells], ends[1, cells], limits[cells], are_all=False)
+
+
+def stages(rows: Indices, is_unbounded: NDArray[np.bool_]) -> list[Indices]:
+    """Ever larger samples of the rows that know of no edge yet, and then all rows.
+
+    During a walk the reach falls only in steps of up to 6%, and that share of the way to a
+    far cluster may take in all its rows. Between two walks it is set exactly.
+    """
+    found, sample = [rows], rows[is_unbounded]
+    while len(sample := sample[::SAMPLE_GROWTH]) >= SAMPLE_GROWTH // 2:
+        found.insert(0, sample)
+    return found
 
 
 def route_for(distances: Distances, k: int) -> Passes | Boxed:

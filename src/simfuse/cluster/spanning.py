@@ -162,14 +162,15 @@ def grown(forest: Forest, route: Passes | Boxed, cores: Floats) -> Forest:
     while forest.count > 1:
         edges, lengths, floors = forest.shortest_listed()
         is_sure = (lengths <= floors) & (edges[:, 0] >= 0)
-        if is_sure.any():
+        if is_sure.sum() > route.patience * forest.count:
             forest.join(edges[is_sure], lengths[is_sure])
             continue
         # The largest component has the most rows to search, and can wait for the others.
         components = forest.components
         largest = np.bincount(components).argmax()
-        is_open = (forest.floors < lengths[components]) | (edges[components, 0] < 0)
-        searching = np.flatnonzero(is_open & (components != largest))
+        bounds = np.where(edges[:, 0] < 0, np.nan, lengths)  # without an edge, any row searches
+        bounds[largest] = -np.inf
+        searching = np.flatnonzero(~(forest.floors >= bounds.take(components)))
         found = route.bridges(Grouped(components, cores), searching, lengths)
         ends = np.column_stack([found.left, found.right])
         if found.are_all:

@@ -121,6 +121,7 @@ cdef struct Boxes:  # in fields of 8 bytes: see `Boxes` in schedule.py
     int64_t pitch
     const int64_t* groups
     const int64_t* owners
+    const void* widest
 
 cdef struct Job:
     const Instruction* instructions

@@ -183,7 +183,7 @@ cdef class Job:
         if (boxes := self.pairs.boxes) is not None:
             self.kept.append(bounds)
             fields = (bounds, 0.0) if isinstance(bounds, np.ndarray) else (None, float(bounds))
-            fill_fields(<int64_t*>&self.boxes, (*fields, *boxes[:10], *boxes.masks))
+            fill_fields(<int64_t*>&self.boxes, (*fields, *boxes[:10], *boxes[11:]))
             self.job.boxes = &self.boxes
 
     def finish(self, Py_ssize_t top, Py_ssize_t bottom):

@@ -43,9 +43,10 @@ class Boxes(NamedTuple):
     columns: int
     pitch: int
     leaves_in_reach: float  # about, to size the blocks
-    # Each left row's group, by which the sink then has its bounds; and for each node, the
-    # group that all its rows are in, or -1. A row passes over the nodes of its own group.
-    masks: tuple[Indices | None, Indices | None] = (None, None)
+    # If the sink has its bounds by group, and wants no pair within one:
+    groups: Indices | None = None  # of each left row
+    owners: Indices | None = None  # for each node, the group that all its rows are in, or -1
+    widest: NDArray[Any] | None = None  # for each group, a reach that is not rounded up
 
 
 class Pairs(NamedTuple):

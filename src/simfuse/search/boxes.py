@@ -90,14 +90,27 @@ class Tree(NamedTuple):
         edges = (np.minimum(np.arange(1, 0x7FF2, dtype=np.uint64), 0x7FF0) << 48).view(
             np.float64
         )
+        return self.widest_gaps(task, embedding, edges - offset)
+
+    @np.errstate(all="ignore")
+    def widest_gaps(self, task: Task, embedding: Embedding, bounds: Floats) -> NDArray[Any]:
+        """In the units of the kernel, which may be squares."""
         limits, count = np.finfo(self.corners.dtype), self.corners.shape[2]
         # A query's point errs by no more than a row's does, and a share of the gap.
         share = embedding.error and (embedding.error + float(limits.eps)) * count
         error = 2 * share * float(np.abs(self.corners[0]).max())
-        lengths = task.length(embedding, edges - offset) * (1 + share) + error
+        lengths = task.length(embedding, bounds) * (1 + share) + error
         return (lengths ** (2 if 1 < embedding.p <= 2 else 1) + limits.tiny).astype(
             limits.dtype
         )
+
+    def owners(self, groups: Indices) -> Indices:
+        """For each node, the one of its rows' `groups` if they share it, or -1."""
+        owners = np.empty(len(self.corners), np.int64)
+        isa.kernels().mark_owners(
+            groups.ctypes.data, len(groups), self.leaf_rows, owners.ctypes.data
+        )
+        return owners
 
 
 class Walk(NamedTuple):
@@ -161,15 +174,6 @@ class Walk(NamedTuple):
         return pairs._replace(
             left=pairs.left.take(chosen), right=pairs.rows, own=own, boxes=boxes
         )
-
-    def outside(self, chosen: Indices, groups: Indices) -> Pairs:
-        """Some of the tree's own rows, which pass over the nodes that lie in their group."""
-        pairs, owners = self.some(chosen), np.empty(len(self.tree.corners), np.int64)
-        assert pairs.boxes is not None
-        isa.kernels().mark_owners(
-            groups.ctypes.data, len(groups), self.tree.leaf_rows, owners.ctypes.data
-        )
-        return pairs._replace(boxes=pairs.boxes._replace(masks=(groups[chosen], owners)))
 
     def probed(self, run: Any) -> Pairs | None:
         """Its pairs, unless a sample of them shows that the plain loop is quicker."""

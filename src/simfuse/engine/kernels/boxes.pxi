@@ -49,7 +49,8 @@ cdef inline real reach_of(const Boxes* boxes, Py_ssize_t row) noexcept nogil:
     cdef uint64_t bits = 0
     if bound > 0:
         memcpy(&bits, &bound, 8)
-    return (<const real*>boxes.reaches)[bits >> 48]
+    cdef real reach = (<const real*>boxes.reaches)[bits >> 48]
+    return reach if boxes.groups == NULL else min(reach, (<const real*>boxes.widest)[at])
 
 
 cdef inline int walk(Workspace* work, int order, Py_ssize_t top) noexcept nogil:
