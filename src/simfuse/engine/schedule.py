@@ -43,6 +43,10 @@ class Boxes(NamedTuple):
     columns: int
     pitch: int
     leaves_in_reach: float  # about, to size the blocks
+    # If the sink has its bounds by group, and wants no pair within one:
+    groups: Indices | None = None  # of each left row
+    owners: Indices | None = None  # for each node, the group that all its rows are in, or -1
+    widest: NDArray[Any] | None = None  # for each group, a reach that is not rounded up
 
 
 class Pairs(NamedTuple):

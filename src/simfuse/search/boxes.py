@@ -90,14 +90,27 @@ class Tree(NamedTuple):
         edges = (np.minimum(np.arange(1, 0x7FF2, dtype=np.uint64), 0x7FF0) << 48).view(
             np.float64
         )
+        return self.widest_gaps(task, embedding, edges - offset)
+
+    @np.errstate(all="ignore")
+    def widest_gaps(self, task: Task, embedding: Embedding, bounds: Floats) -> NDArray[Any]:
+        """In the units of the kernel, which may be squares."""
         limits, count = np.finfo(self.corners.dtype), self.corners.shape[2]
         # A query's point errs by no more than a row's does, and a share of the gap.
         share = embedding.error and (embedding.error + float(limits.eps)) * count
         error = 2 * share * float(np.abs(self.corners[0]).max())
-        lengths = task.length(embedding, edges - offset) * (1 + share) + error
+        lengths = task.length(embedding, bounds) * (1 + share) + error
         return (lengths ** (2 if 1 < embedding.p <= 2 else 1) + limits.tiny).astype(
             limits.dtype
         )
+
+    def owners(self, groups: Indices) -> Indices:
+        """For each node, the one of its rows' `groups` if they share it, or -1."""
+        owners = np.empty(len(self.corners), np.int64)
+        isa.kernels().mark_owners(
+            groups.ctypes.data, len(groups), self.leaf_rows, owners.ctypes.data
+        )
+        return owners
 
 
 class Walk(NamedTuple):
@@ -145,14 +158,18 @@ class Walk(NamedTuple):
         )
 
     def sample(self) -> Pairs:
-        pairs, boxes, m = self.pairs, self.pairs.boxes, len(self.queries)
+        boxes, m = self.pairs.boxes, len(self.queries)
         assert boxes is not None
         tops = np.linspace(0, m // boxes.height - 1, PROBE).astype(np.int64) * boxes.height
-        chosen = (tops[:, None] + np.arange(boxes.height)).ravel()
-        points = np.ascontiguousarray(boxes.points[:, np.append(chosen, range(32))])
-        boxes = boxes._replace(
-            points=points, pitch=points.shape[1], visits=np.zeros(PROBE, np.int64)
-        )
+        return self.some((tops[:, None] + np.arange(boxes.height)).ravel())
+
+    def some(self, chosen: Indices) -> Pairs:
+        """The queries at these positions."""
+        pairs, boxes = self.pairs, self.pairs.boxes
+        assert boxes is not None
+        points = boxes.points.take(np.append(chosen, np.zeros(32, np.int64)), axis=1)
+        visits = np.zeros(-(-len(chosen) // boxes.height), np.int64)
+        boxes = boxes._replace(points=points, pitch=points.shape[1], visits=visits)
         own = None if pairs.own is None else chosen
         return pairs._replace(
             left=pairs.left.take(chosen), right=pairs.rows, own=own, boxes=boxes
