@@ -36,6 +36,8 @@ CALLS = {
     "similarity": (lambda **how: lla.similarity(X, **how), PAIRS),
     "association": (lambda **how: lla.association(X, **how), 28),
     "linkage": (lambda **how: lla.linkage(Z, **how), PAIRS),
+    "average": (lambda **how: sf.cluster.linkage(X, "average", **how), PAIRS),
+    "in stages": (lambda **how: sf.cluster.linkage(X, "ward", memory=0, **how), None),
     "levels": (lambda **how: lla.level_statistics(TREE, Z, **how), PAIRS),
     "consensus": (lambda **how: lla.consensus([TREE, TREE], **how), PAIRS),
 }

@@ -8,11 +8,18 @@ import tqdm.auto
 
 from tests.support import every_call
 
-TWO_PASSES = ["psim", "similarity", "consensus"]
+TWO_PASSES = [
+    "psim",
+    "similarity",
+    "consensus",
+    "linkage",
+    "average linkage",
+    "centroid linkage",
+]
 ONE_PASS = [
     *("pdist", "cdist", "own comparison", "combine", "fit", "pdist_chunks", "file", "sparse"),
     *("kneighbors", "k-d tree", "radius_neighbors", "bits"),
-    *("association", "linkage", "rising linkage", "level_statistics"),
+    *("association", "rising linkage", "level_statistics", "spanning_tree"),
 ]
 
 
@@ -44,6 +51,7 @@ def calls(folder):
         *((name, 0) for name in ONE_PASS + TWO_PASSES),
         *((name, 1) for name in TWO_PASSES),
         ("consensus", 2),
+        ("average linkage", 2),
     ],
 )
 def test_ctrl_c_in_a_pass(ctrl_c_raises, monkeypatch, calls, folder, name, number):

@@ -43,6 +43,10 @@ def calls(n, folder, workers=2, progress=False):
         "linkage": lambda: sf.lla.linkage(z, **shared),
         "rising linkage": lambda: sf.lla.linkage(z, "normal", **shared),
         "level_statistics": lambda: sf.lla.level_statistics(Z, z, progress=progress)[1],
+        "average linkage": lambda: sf.cluster.linkage(X, "average", **shared),
+        "small memory": lambda: sf.cluster.linkage(X, "ward", memory=n * n, **shared),
+        "centroid linkage": lambda: sf.cluster.linkage(X, "centroid", **shared),
+        "spanning_tree": lambda: sf.cluster.spanning_tree(X, min_samples=3, **shared)[1],
         "consensus": lambda: sf.lla.consensus([Z, Z], **shared),
     }
 

@@ -1,4 +1,4 @@
-"""A pytest plugin that makes SciPy's own tests import our three functions.
+"""A pytest plugin that makes SciPy's own tests import our functions.
 
 SciPy gets its own back after collection, or the calls that we hand to it would return to us.
 The counts of calls and of tests go to `swapped.json` in the working directory.
@@ -10,17 +10,19 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import simfuse
+from tests.support.common import run_python
 
 NAMES = ("pdist", "cdist", "squareform")
 FEEDING_DICE = ("test_pdist_out", "test_striding", "test_modifies_input")
 counts = Counter()
 
 
-def counted(name):
-    function = getattr(simfuse, name)
+def counted(module, name):
+    function = getattr(module, name)
 
     @functools.wraps(function)
     def call(*arguments, **keywords):
@@ -31,10 +33,13 @@ def counted(name):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_collection():
+def pytest_collection(session):
     with pytest.MonkeyPatch.context() as patch:
-        for name in NAMES:
-            patch.setattr(distance, name, counted(name))
+        if "hierarchy" in session.config.args[0]:
+            patch.setattr(hierarchy, "linkage", counted(simfuse.cluster, "linkage"))
+        else:
+            for name in NAMES:
+                patch.setattr(distance, name, counted(simfuse, name))
         return (yield)
 
 
@@ -50,14 +55,28 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
-    before = sum(counts[name] for name in NAMES)
+    before = sum(counts[name] for name in (*NAMES, "linkage"))
     try:
         return (yield)
     finally:
-        counts["tests that reached us"] += sum(counts[name] for name in NAMES) > before
+        counts["tests that reached us"] += (
+            sum(counts[name] for name in (*NAMES, "linkage")) > before
+        )
 
 
 def pytest_terminal_summary(terminalreporter):
     for outcome in ("passed", "skipped", "deselected", "xfailed"):
         counts[outcome] = len(terminalreporter.stats.get(outcome, []))
     Path("swapped.json").write_text(json.dumps(counts))
+
+
+def run_swapped(module, folder):
+    """Returns the counts."""
+    result = run_python(
+        *("-m", "pytest", "-q", "-p", __name__, "-p", "no:cacheprovider", "--pyargs", module),
+        cwd=folder,
+        PYTEST_ADDOPTS="",
+        PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
+    )
+    assert result.returncode == 0, result.stdout[-6000:] + result.stderr[-2000:]
+    return json.loads((folder / "swapped.json").read_text())

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.links import Criterion, Links, too_large
 from simfuse.cluster.merging import Matrix, Method, Rising, ShortLists, Stage, Status, Tree
+from simfuse.cluster.spanning import minimum_tree
 from simfuse.engine import memory
 from simfuse.engine.expression import Floats
 from simfuse.engine.progress import progress_bar
@@ -25,7 +28,7 @@ DEAR_PAIR = 6.0  # nanoseconds, beyond which reading a stored distance is quicke
 STORED_SHARE = 0.6  # of the memory, that the rows' own matrix may take
 LEAST_YIELD, FRONT_YIELD, FRONT_SHARE, DENSE_FRONT = 0.2, 0.25, 1 / 3, 0.5
 FEWEST_IN_A_MATRIX = 64  # whatever the memory
-LINKS_PER_STEP = 1 << 22
+LINKS_PER_STEP, ALL_AT_ONCE = 1 << 22, 100  # so few rows take one step
 LESS_MEMORY = "Pass a smaller memory."
 
 
@@ -77,22 +80,35 @@ def merge_condensed(
         stage = Rising(
             tree, None, criterion.links(values, out, options._replace(progress=False))
         )
-    if run_stage(stage, options) != Status.DONE:
+    if n <= ALL_AT_ONCE and not options.progress:
+        status = stage.advance(LINKS_PER_STEP)
+    else:
+        with merging_bar(tree, options) as report:
+            status = run_stage(stage, report)
+    if status != Status.DONE:
         raise too_large()
     return tree
 
 
-def run_stage(stage: Stage, options: Options) -> Status:
+@contextlib.contextmanager
+def merging_bar(tree: Tree, options: Options) -> Iterator[Callable[[], None]]:
+    """Counts down the pairs of clusters that are left, at each call."""
+    left = math.comb(tree.n, 2)
+    with progress_bar(left, options.progress, "merging") as advance:
+
+        def report() -> None:
+            nonlocal left
+            advance(left - (left := math.comb(tree.count, 2)))
+
+        report()
+        yield report
+
+
+def run_stage(stage: Stage, report: Callable[[], None]) -> Status:
     """Until it halts."""
-    status, left = Status.GOING, stage.count
-    if not options.progress and (status := stage.advance(LINKS_PER_STEP)) != Status.GOING:
-        return status
-    with progress_bar(math.comb(left, 2), options.progress, "merging") as advance:
-        while status == Status.GOING:
-            status = stage.advance(LINKS_PER_STEP)
-            advance(math.comb(left, 2) - math.comb(stage.count, 2))
-            left = stage.count
-        advance(math.comb(left, 2))
+    while (status := stage.advance(LINKS_PER_STEP)) == Status.GOING:
+        report()
+    report()
     return status
 
 
@@ -101,12 +117,8 @@ def merge_distances(distances: Distances, criterion: Criterion, limit: float | N
     n, room, cost = distances.n, or_default(limit), distances.pairs.job().pair_cost
     tree = Tree(n, criterion.method, criterion.epsilon)
     if criterion.method == Method.SINGLE and criterion.epsilon == 0:
-        from simfuse.cluster.spanning import minimum_tree
-
         edges, lengths = minimum_tree(distances)
-        if criterion.link is None and (is_bad := ~np.isfinite(lengths)).any():
-            raise distances.error(*edges[is_bad.argmax()], lengths[is_bad.argmax()])
-        tree.join(np.ascontiguousarray(edges, np.int64), criterion.links(lengths.astype(float)))
+        tree.join(np.ascontiguousarray(edges, np.int64), criterion.links(lengths))
         return tree
     if criterion.link is None:
         firsts = distances.first_copies()
@@ -118,7 +130,9 @@ def merge_distances(distances: Distances, criterion: Criterion, limit: float | N
     )
     if distances.plan and is_dear and may_store(n, limit) and tree.count > 0.7 * n:
         distances, room = distances.stored(), left_by_matrix(n, limit)
-    Agglomeration(Links(distances, criterion, tree), room).run()
+    with merging_bar(tree, distances.options) as report:
+        stages = Agglomeration(Links(distances, criterion, tree), room, report)
+        stages.merge(tree.left_of(np.arange(n), 0), np.inf, False)
     return tree
 
 
@@ -130,18 +144,14 @@ class Agglomeration:
     with the lowest floors are a problem of their own, up to the lowest floor of the others.
     """
 
-    def __init__(self, links: Links, room: float) -> None:
-        self.links, self.tree, self.room = links, links.tree, room
+    def __init__(self, links: Links, room: float, report: Callable[[], None]) -> None:
+        self.links, self.tree, self.room, self.report = links, links.tree, room, report
         distances, self.rows = links.distances, links.tree.count
-        self.options = distances.options
         # For so few clusters, merging in a matrix takes less than another pass would save.
         cost = GATHER_COST if distances.is_stored else distances.pairs.job().pair_cost + 1
         few = max(FEW, self.rows * math.sqrt(min(cost, GATHER_COST) / LINK_COST))
         self.few = int(min(few, max(math.sqrt(room / 8), FEWEST_IN_A_MATRIX)))
         self.front = int(min(self.few, max(FEW, DENSE_FRONT * few)))
-
-    def run(self) -> None:
-        self.merge(self.tree.left_of(np.arange(self.tree.n), 0), np.inf, False)
 
     def merge(self, clusters: Indices, ceiling: float, is_stalled: bool) -> None:
         tree = self.tree
@@ -169,7 +179,7 @@ class Agglomeration:
         links = memory.allocate((len(clusters),) * 2, FLOAT64, LESS_MEMORY)
         stage = Matrix(self.tree, clusters, ceiling, links)
         self.links.each_block(clusters, stage.take_block)
-        if run_stage(stage, self.options) != Status.DONE:
+        if run_stage(stage, self.report) != Status.DONE:
             raise too_large()
         stage.close()
 
@@ -180,9 +190,11 @@ class Agglomeration:
         if count < rows or not links.distances.is_stored:
             k = min(max(rows**2 // count // ROWS_PER_LISTED, k), MOST_LISTED)
         k = int(min(k, max(self.room / count / BYTES_PER_LISTED, FEWEST_LISTED), count - 1))
-        stage = ShortLists(self.tree, clusters, ceiling, *self.best_keys(clusters, k), links.asking)
+        stage = ShortLists(
+            self.tree, clusters, ceiling, *self.best_keys(clusters, k), links.asking
+        )
         stage.budget = rows * (rows // 8 + 300 * k)
-        if (status := run_stage(stage, self.options)) == Status.FAILED:
+        if (status := run_stage(stage, self.report)) == Status.FAILED:
             raise links.asking.worker.failure()
         if status == Status.NOT_FINITE:
             raise links.not_finite(*stage.not_finite())
@@ -196,8 +208,11 @@ class Agglomeration:
         # Between single rows, the least keys are those of the nearest.
         rows = self.tree.members(clusters)[0]
         distances = links.distances.take(rows) if has_copies else links.distances
-        values, others = distances.nearest(k, scatters_ties=True)
+        values, others = distances.nearest(k)
         distances.check_short_rows(others)
+        row = values[:, 0].argmin()
+        if criterion.method == Method.WARD and values[row, 0] < 0:
+            raise distances.error(row, others[row, 0], values[row, 0])
         keys = criterion.links(values.astype(np.float64, copy=False))
         if not np.isfinite(ends := keys[:, [0, -1]]).all():
             row, end = np.argwhere(~np.isfinite(ends))[0]

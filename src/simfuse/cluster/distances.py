@@ -119,21 +119,19 @@ class Distances(NamedTuple):
             program = compile_through(self.pairs.bindings.score.distance, functions)
         return self._replace(pairs=self.pairs._replace(program=program), functions=functions)
 
-    def nearest(self, k: int, scatters_ties: bool = False) -> Best:
+    def nearest(self, k: int) -> Best:
         """Each row's k nearest others, by way of the screens.
 
-        The lower index wins a tie. If many rows have nothing but ties, it `scatters_ties`.
+        Where many rows have nothing but ties, they do not all take the same.
         """
         plan, n = self.plan, self.n
         # The screens are for a search, which does not clip as a fitted measure does here.
-        if plan and not (plan.definition.learnt or self.is_stored or self.functions):
-            if not scatters_ties or plan.traits.reads not in ("table", "parts", "equality"):
-                values, _ = found = find_best(Task(plan, self.pairs), k)
-                if not scatters_ties or (values[:, 0] == values[:, -1]).mean() < MANY_TIES:
-                    return found
-        return nearest(
-            self.pairs, k, self.options, labels=Labels(None, None, n, n, scatters_ties)
-        )
+        is_screened = plan and not (plan.definition.learnt or self.is_stored or self.functions)
+        if plan and is_screened and plan.traits.reads not in ("table", "parts", "equality"):
+            values, _ = found = find_best(Task(plan, self.pairs), k)
+            if (values[:, 0] == values[:, -1]).mean() < MANY_TIES:
+                return found
+        return nearest(self.pairs, k, self.options, labels=Labels(None, None, n, n, True))
 
     def first_copies(self) -> Indices:
         """For each row, the first that is identical to it and at 0 from it; or itself."""
@@ -158,6 +156,11 @@ class Distances(NamedTuple):
         """For a pair that is NaN, infinite or negative."""
         i, j = sorted(map(int, (i, j) if self.numbers is None else self.numbers[[i, j]]))
         pair = f"Rows {i} and {j} of {self.argument}"
+        if self.plan is None and np.isfinite(value):
+            return ValueError(
+                f"{self.argument} is negative for rows {i} and {j}, but this method needs "
+                "distances of at least 0"
+            )
         if self.plan is None:
             return ValueError(
                 f"{self.argument} must contain only finite values, but it is {value} for rows "
@@ -173,8 +176,9 @@ class Distances(NamedTuple):
             "every pair: drop such rows, or fill their cells."
         )
 
-    def refuse_thin_rows(self, what: str) -> None:
-        pass
+    def refuse_thin_rows(self) -> None:
+        if self.plan is not None and gaps.bars_thin_rows(self.plan.traits, self.options):
+            gaps.find_thin_rows(self.plan.count_cells(), refuses=True)
 
     def check_short_rows(self, indices: NDArray[Any]) -> None:
         """Of `nearest`, with k < n: only NaN pairs leave a row short of neighbours."""

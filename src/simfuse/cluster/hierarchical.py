@@ -58,7 +58,8 @@ def linkage(
     method : {"single", "complete", "average", "weighted", "ward", "centroid", "median"}
         The first five need no matrix of distances. The last two store one.
     metric : str, Measure or callable
-        For rows: any symmetric one that `pdist` takes. A function of two rows stores the matrix.
+        For rows: any symmetric one that `pdist` takes. A function of two rows
+        stores the matrix.
     optimal_ordering : bool
         Have SciPy order the leaves so that neighbours are close. That stores the matrix, and
         is slow beyond a few thousand rows.
@@ -156,17 +157,18 @@ def through_scipy(
 
 def all_distances(distances: Distances, criterion: Criterion) -> Floats:
     if criterion.method == Method.SINGLE:
-        distances.refuse_thin_rows("Single linkage")
+        distances.refuse_thin_rows()
     values = distances.condensed(allocate((distances.n * (distances.n - 1) // 2,), FLOAT64))
-    if (place := first_not_finite(values)) is not None:
+    if (place := first_outside(values, -LARGEST)) is not None:
         raise distances.error(*pair_index(distances.n, place), values[place])
     return values
 
 
-def first_not_finite(values: Floats) -> int | None:
-    if values.min() > -np.inf and values.max() < np.inf:
+def first_outside(values: Floats, lowest: float) -> int | None:
+    """The first that is below the `lowest`, or not finite."""
+    if values.min() >= lowest and values.max() <= LARGEST:
         return None
-    return int(np.isfinite(values).argmin())
+    return int(((values >= lowest) & (values <= LARGEST)).argmin())
 
 
 def tree_of_rows(distances: Distances, criterion: Criterion, limit: float | None) -> Tree:
@@ -185,11 +187,12 @@ def tree_of_condensed(
     if not criterion.is_reducible:
         what = f"{criterion.method.name.lower()} linkage"
         agglomeration.check_matrix_fits(n, limit, what, WITHOUT_A_MATRIX)
-    # The other ways meet every value, in a sum or a maximum.
-    is_unmet = is_at_once or criterion.method == Method.SINGLE
-    if is_unmet and (place := first_not_finite(values)) is not None:
-        distances = Distances.of_condensed(values, n, options, "y")
-        raise distances.error(*pair_index(n, place), values[place])
+    # The other ways meet every value, in a sum or a maximum, and the least ones in their lists.
+    if is_at_once or criterion.method == Method.SINGLE:
+        lowest = 0 if criterion.method in OF_SQUARES else -LARGEST
+        if (place := first_outside(values, lowest)) is not None:
+            distances = Distances.of_condensed(values, n, options, "y")
+            raise distances.error(*pair_index(n, place), values[place])
     if is_at_once:
         return agglomeration.merge_condensed(values, n, criterion, options, False)
     distances = Distances.of_condensed(values, n, options, "y")

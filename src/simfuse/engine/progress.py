@@ -16,7 +16,8 @@ def progress_bar(pairs: int, shown: bool, label: str = "") -> Iterator[Callable[
     from tqdm.auto import tqdm
 
     lock = threading.Lock()
-    with tqdm(total=pairs, desc=label or None, unit="pair", unit_scale=True) as bar:
+    # A bar that opens within another leaves no line behind.
+    with tqdm(total=pairs, desc=label or None, unit="pair", unit_scale=True, leave=None) as bar:
 
         def advance(done: int) -> None:
             with lock:

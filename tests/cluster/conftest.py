@@ -1,0 +1,1 @@
+from tests.support.hierarchies import stages  # noqa: F401
