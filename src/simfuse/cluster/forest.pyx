@@ -2,7 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
 import numpy as np
 
@@ -31,58 +31,64 @@ cdef class Forest:
     cdef const double[:, ::1] values
     cdef const int64_t[:, ::1] neighbors
     cdef const double[::1] cores
-    cdef int32_t[::1] passed  # so many of a row's first neighbours are in its own component
-    cdef double[::1] nearest  # no listed edge from a row to another component is shorter
+    # Each row's shortest listed edge out of its component: the other row or -1, and the length.
+    cdef int64_t[::1] targets
+    cdef double[::1] gaps
     cdef readonly object floors, components, edges, lengths
     cdef readonly Py_ssize_t count  # of the components
 
     def __init__(self, values, neighbors, cores):
         n = self.count = len(values)
         self.values, self.neighbors, self.cores = values, neighbors, cores
-        self.passed, self.nearest = np.zeros(n, np.int32), cores.copy()
+        self.components, self.targets, self.gaps = np.arange(n), np.arange(n), np.empty(n)
         self.floors = np.maximum(values[:, values.shape[1] - 1], cores)
-        self.components = np.arange(n)
         self.edges, self.lengths = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
 
+    def read_lists(self, Py_ssize_t top, Py_ssize_t bottom):
+        """For those of these rows whose target has joined their component."""
+        cdef const int64_t[::1] components = self.components
+        cdef const double* cores = &self.cores[0]
+        cdef Py_ssize_t i, j, at, own, target, k = self.values.shape[1]
+        cdef double length, gap
+        cdef double[2] lowest  # a table in place of a branch, which no CPU could foresee
+        with nogil:
+            for i in range(top, bottom):
+                own = components[i]
+                if self.targets[i] < 0 or components[self.targets[i]] != own:
+                    continue
+                target, gap, lowest[0], lowest[1] = -1, INFINITY, cores[i], INFINITY
+                for at in range(k):
+                    j = self.neighbors[i, at]
+                    length = max(self.values[i, at], cores[j], lowest[components[j] == own])
+                    target ^= (target ^ j) & -<Py_ssize_t>(length < gap)
+                    gap = min(gap, length)
+                self.targets[i], self.gaps[i] = target, gap
+
     def shortest_listed(self):
-        """For each component: its shortest listed edge to another, or rows of -1; the length,
-        or inf; and the least floor of its rows."""
+        """For each component: its shortest finite edge in the lists as last read, or a row of
+        -1; the length, or inf; and the least floor of its rows."""
         found = np.full((self.count, 2), -1), *np.full((2, self.count), np.inf)
         cdef int64_t[:, ::1] edges = found[0]
         cdef double[::1] lengths = found[1], least_floors = found[2], floors = self.floors
         cdef const int64_t[::1] components = self.components
-        cdef Py_ssize_t i, j, at, own, k = self.values.shape[1]
-        cdef double length, least, shortest
+        cdef Py_ssize_t i, own
         for i in range(components.shape[0]):
             heed_signals(i)
             own = components[i]
             least_floors[own] = min(least_floors[own], floors[i])
-            if self.nearest[i] >= lengths[own]:
-                continue
-            at, shortest = self.passed[i], INFINITY
-            while at < k and components[self.neighbors[i, at]] == own:
-                at += 1
-            self.passed[i] = at
-            for at in range(at, k):
-                j, least = self.neighbors[i, at], max(self.values[i, at], self.cores[i])
-                if least >= shortest:
-                    break
-                length = max(least, self.cores[j])
-                if length < shortest and components[j] != own:
-                    shortest = length
-                    if length < lengths[own]:
-                        lengths[own], edges[own, 0], edges[own, 1] = length, i, j
-            self.nearest[i] = shortest
+            if self.gaps[i] < lengths[own]:
+                lengths[own], edges[own, 0], edges[own, 1] = self.gaps[i], i, self.targets[i]
         return found
 
-    def join(self, const int64_t[:, :] edges, const double[:] lengths):
-        """Adds these edges in turn, but for those that would close a cycle."""
+    def join(self, const int64_t[:, :] edges, const double[:] lengths, const int64_t[:] chosen):
+        """Adds the `chosen` edges in turn, but for those that would close a cycle."""
         cdef int64_t[::1] parents = np.arange(self.count), components = self.components
         cdef int64_t[:, ::1] kept_edges = self.edges
         cdef double[::1] kept_lengths = self.lengths
-        cdef Py_ssize_t at, a, b, count = 0, kept = components.shape[0] - self.count
-        for at in range(edges.shape[0]):
-            heed_signals(at)
+        cdef Py_ssize_t turn, at, a, b, count = 0, kept = components.shape[0] - self.count
+        for turn in range(chosen.shape[0]):
+            heed_signals(turn)
+            at = chosen[turn]
             a = root_of(&parents[0], components[edges[at, 0]])
             b = root_of(&parents[0], components[edges[at, 1]])
             if a != b:

@@ -38,7 +38,7 @@ def task_of(distances: Distances) -> Task | None:
 
 class Passes(NamedTuple):
     distances: Distances
-    patience = 0.0  # lists go on while they join more than this share of the components
+    spare_neighbors = 0  # beyond those that the cores need
 
     @property
     def order(self) -> Indices:
@@ -101,7 +101,7 @@ class Boxed(NamedTuple):
     """Its rows are numbered in the order of their k-d tree."""
 
     walk: boxes.Walk
-    patience = 0.25
+    spare_neighbors = 2  # they cost less than the walks that they save
 
     @property
     def order(self) -> Indices:

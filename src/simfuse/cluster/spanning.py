@@ -18,10 +18,12 @@ from simfuse.composing import Measure
 from simfuse.engine.expression import Floats
 from simfuse.engine.schedule import Indices
 from simfuse.engine.sinks.bridges import Grouped
+from simfuse.engine.threads import count_workers, run_tasks
 from simfuse.options import NanPolicy, read_options, whole_number
 from simfuse.search import gaps
 
 FEWEST_NEIGHBORS, MOST_KEPT = 6, 32  # in a row's list
+LISTS_PER_TASK = 1 << 14
 ENTRIES_AT_ONCE = 1 << 22  # of longer lists, which serve only to find the cores
 
 
@@ -117,10 +119,10 @@ def tree_with_copies(
         return hanging, np.zeros(len(copies))
     k = min(max(min_samples - 1, FEWEST_NEIGHBORS), len(distinct) - 1)
     route = route_for(distances.take(distinct) if len(copies) else distances, k)
-    rows = distinct[route.order]
+    rows, k = distinct[route.order], min(k + route.spare_neighbors, len(distinct) - 1)
     counts = np.bincount(firsts)[rows] if len(copies) else None
     values, neighbors, cores = lists_and_cores(route, k, min_samples, counts)
-    forest = grown(Forest(values, neighbors, cores), route, cores)
+    grow(forest := Forest(values, neighbors, cores), route, cores, distances.options.workers)
     if len(copies) == 0:
         return rows[forest.edges], forest.lengths
     by_row = np.empty(distances.n)
@@ -157,26 +159,34 @@ def lists_and_cores(
     return values, neighbors, cores
 
 
-def grown(forest: Forest, route: Passes | Boxed, cores: Floats) -> Forest:
+def grow(forest: Forest, route: Passes | Boxed, cores: Floats, workers: int | None) -> None:
     """Edges that tie may form a cycle. All its edges are equal, so any one can be left out."""
+    n, threads = len(cores), count_workers(workers)
+
+    def read_lists(top: int) -> None:
+        forest.read_lists(top, min(top + LISTS_PER_TASK, n))
+
     while forest.count > 1:
+        run_tasks(range(0, n, LISTS_PER_TASK), lambda: read_lists, threads)
         edges, lengths, floors = forest.shortest_listed()
-        is_sure = (lengths <= floors) & (edges[:, 0] >= 0)
-        if is_sure.sum() > route.patience * forest.count:
-            forest.join(edges[is_sure], lengths[is_sure])
-            continue
-        # The largest component has the most rows to search, and can wait for the others.
-        components = forest.components
-        largest = np.bincount(components).argmax()
-        bounds = np.where(edges[:, 0] < 0, np.nan, lengths)  # without an edge, any row searches
-        bounds[largest] = -np.inf
-        searching = np.flatnonzero(~(forest.floors >= bounds.take(components)))
-        found = route.bridges(Grouped(components, cores), searching, lengths)
-        ends = np.column_stack([found.left, found.right])
-        if found.are_all:
-            order = np.argsort(found.lengths)
-            forest.join(ends[order], found.lengths[order])
+        if len(sure := np.flatnonzero((lengths <= floors) & (edges[:, 0] >= 0))):
+            forest.join(edges, lengths, sure)
         else:
-            edges[found.cells], lengths[found.cells] = ends, found.lengths
-            forest.join(np.delete(edges, largest, axis=0), np.delete(lengths, largest))
-    return forest
+            forest.join(*searched(forest, route, cores, edges, lengths))
+
+
+def searched(
+    forest: Forest, route: Passes | Boxed, cores: Floats, edges: Indices, lengths: Floats
+) -> tuple[Indices, Floats, Indices]:
+    """The listed edges as a search has improved them, and which of them to join in turn."""
+    # The largest component has the most rows to search, and can wait for the others.
+    largest = np.bincount(forest.components).argmax()
+    bounds = np.where(edges[:, 0] < 0, np.nan, lengths)  # without an edge, every row searches
+    bounds[largest] = -np.inf
+    searching = np.flatnonzero(~(forest.floors >= bounds.take(forest.components)))
+    found = route.bridges(Grouped(forest.components, cores), searching, lengths)
+    ends = np.column_stack([found.left, found.right])
+    if found.are_all:
+        return ends, found.lengths, np.argsort(found.lengths)
+    edges[found.cells], lengths[found.cells] = ends, found.lengths
+    return edges, lengths, np.flatnonzero(np.arange(forest.count) != largest)
