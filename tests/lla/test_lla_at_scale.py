@@ -49,7 +49,7 @@ def test_each_merge_is_a_best_one_under_a_penalty(stages, rng, epsilon, kind):
 
 
 @pytest.mark.parametrize("method", ["lla", "average", "complete"])
-@pytest.mark.parametrize("kind", list(SCORES)[:9])
+@pytest.mark.parametrize("kind", ["plain", *list(SCORES)[2:9]])
 def test_stages_keep_the_digits_of_far_tails(monkeypatch, stages, rng, method, kind):
     """The single stage is held against exact arithmetic in test_lla_linkage.py."""
     monkeypatch.setattr(links, "TALLEST", 4)

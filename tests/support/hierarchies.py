@@ -1,4 +1,4 @@
-"""Rows that lead a linkage down each of its ways, a spy on those, and a replay of its merges."""
+"""Rows that lead a linkage down each of its ways, a spy on those, and a replay of merges."""
 
 import numpy as np
 import pytest

@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from scipy._lib import _array_api
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
@@ -36,7 +37,11 @@ def counted(module, name):
 def pytest_collection(session):
     with pytest.MonkeyPatch.context() as patch:
         if "hierarchy" in session.config.args[0]:
-            patch.setattr(hierarchy, "linkage", counted(simfuse.cluster, "linkage"))
+            ours = counted(simfuse.cluster, "linkage")
+            # The suite looks up which kinds of array each function takes.
+            kinds = getattr(_array_api, "xp_capabilities_table", {})
+            kinds[ours] = kinds.get(hierarchy.linkage)
+            patch.setattr(hierarchy, "linkage", ours)
         else:
             for name in NAMES:
                 patch.setattr(distance, name, counted(simfuse, name))

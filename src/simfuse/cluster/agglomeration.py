@@ -130,6 +130,7 @@ def merge_distances(distances: Distances, criterion: Criterion, limit: float | N
     )
     if distances.plan and is_dear and may_store(n, limit) and tree.count > 0.7 * n:
         distances, room = distances.stored(), left_by_matrix(n, limit)
+    distances.refuse_negative()
     with merging_bar(tree, distances.options) as report:
         stages = Agglomeration(Links(distances, criterion, tree), room, report)
         stages.merge(tree.left_of(np.arange(n), 0), np.inf, False)

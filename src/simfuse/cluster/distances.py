@@ -56,6 +56,7 @@ class Distances(NamedTuple):
     argument: str
     plan: Plan | None = None  # unless the caller has stored them
     numbers: Indices | None = None  # of the rows in the caller's input, if they have changed
+    may_be_negative: bool = False  # though they come from rows
     functions: tuple[Callable[[Expr], Expr], ...] = ()  # that the values have gone through
 
     @classmethod
@@ -66,7 +67,8 @@ class Distances(NamedTuple):
             raise ValueError(f"{argument} has {n} rows, but the limit is 2^31")
         pairs = plan.pairs()
         options = plan.options._replace(dtype=pairs.program.dtype)
-        return cls(pairs, options, argument, plan.using(options=options))
+        may_be_negative = pairs.program.calls_python or not plan.traits.has_range
+        return cls(pairs, options, argument, plan.using(options=options), None, may_be_negative)
 
     @classmethod
     def of_condensed(cls, values: Any, n: int, options: Options, argument: str) -> Distances:
@@ -176,6 +178,13 @@ class Distances(NamedTuple):
             "every pair: drop such rows, or fill their cells."
         )
 
+    def refuse_negative(self) -> None:
+        """It takes a pass, if the measure could give one."""
+        if self.may_be_negative:
+            values, indices = nearest(self.pairs, 1, self.options)
+            if len(rows := np.flatnonzero(values < 0)):
+                raise self.error(rows[0], indices[rows[0], 0], values[rows[0], 0])
+
     def refuse_thin_rows(self) -> None:
         if self.plan is not None and gaps.bars_thin_rows(self.plan.traits, self.options):
             gaps.find_thin_rows(self.plan.count_cells(), refuses=True)
@@ -209,7 +218,7 @@ def read_condensed(y: Any, argument: str) -> tuple[NDArray[Any], int]:
 def read_rows(
     X: Any, metric: Any, params: dict[str, Any], options: Options, function: str, argument: str
 ) -> Distances:
-    """Refuses a measure that is directed, or negative on these rows."""
+    """Refuses a directed measure. The caller must `refuse_negative` distances."""
     measure = resolve(metric, params)
     definition = definition_of(measure)
     if definition.formula.traits.is_directed:
@@ -217,13 +226,7 @@ def read_rows(
             f"{function} needs one distance for each pair, but the metric {measure!r} is "
             "directed. Choose a symmetric one."
         )
-    distances = Distances.of_plan(Plan(definition, options, (X,), (argument,)))
-    may_be_negative = distances.pairs.program.calls_python
-    if may_be_negative or not definition.formula.traits.has_range:
-        values, indices = nearest(distances.pairs, 1, distances.options)
-        if len(rows := np.flatnonzero(values < 0)):
-            raise distances.error(rows[0], indices[rows[0], 0], values[rows[0], 0])
-    return distances
+    return Distances.of_plan(Plan(definition, options, (X,), (argument,)))
 
 
 def looks_like_a_matrix(X: Any, is_hollow: bool = True) -> bool:

@@ -159,7 +159,9 @@ def all_distances(distances: Distances, criterion: Criterion) -> Floats:
     if criterion.method == Method.SINGLE:
         distances.refuse_thin_rows()
     values = distances.condensed(allocate((distances.n * (distances.n - 1) // 2,), FLOAT64))
-    if (place := first_outside(values, -LARGEST)) is not None:
+    if (
+        place := first_outside(values, 0 if distances.may_be_negative else -LARGEST)
+    ) is not None:
         raise distances.error(*pair_index(distances.n, place), values[place])
     return values
 

@@ -86,8 +86,9 @@ cdef class Rising(Stage):
         cdef const Py_ssize_t* active = self.active
         cdef Links links = self.links
         cdef double* link
-        memmove(&self.active[at], &self.active[at + 1], (self.count - at) * sizeof(Py_ssize_t))
-        memmove(&self.best_keys[at], &self.best_keys[at + 1], (self.count - at) * sizeof(double))
+        cdef size_t later = self.count - at
+        memmove(self.active + at, self.active + at + 1, later * sizeof(Py_ssize_t))
+        memmove(self.best_keys + at, self.best_keys + at + 1, later * sizeof(double))
         self.sizes[merge.kept] += self.sizes[merge.gone]
         for at in range(self.count):
             fetch_early(links, active[at + AHEAD], merge.kept)

@@ -20,7 +20,6 @@ from simfuse.engine.schedule import Indices
 from simfuse.engine.sinks.bridges import Grouped
 from simfuse.engine.threads import count_workers, run_tasks
 from simfuse.options import NanPolicy, read_options, whole_number
-from simfuse.search import gaps
 
 FEWEST_NEIGHBORS, MOST_KEPT = 6, 32  # in a row's list
 LISTS_PER_TASK = 1 << 14
@@ -93,8 +92,8 @@ def minimum_tree(distances: Distances, min_samples: int = 1) -> tuple[Indices, F
             f"min_samples must be at most the {n} rows of {distances.argument}, "
             f"not {min_samples}"
         )
-    if plan is not None and gaps.bars_thin_rows(plan.traits, plan.options):
-        gaps.find_thin_rows(plan.count_cells(), refuses=True)
+    distances.refuse_thin_rows()
+    distances.refuse_negative()
     firsts = distances.first_copies()
     edges, lengths = tree_with_copies(distances, firsts, min_samples)
     if lengths.min(initial=0) < 0 and (firsts < np.arange(n)).any():
