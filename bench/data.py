@@ -39,3 +39,29 @@ def fingerprints(rows, columns, family=5):
 
 def sparse(shape, density):
     return lambda rng: (random_array(shape, density=density, format="csr", rng=rng),)
+
+
+def blobs(shape, count=20, spread=3):
+    """Normal clusters, whose centres have this sd in each column."""
+
+    def make(rng):
+        centers = spread * rng.normal(size=(count, shape[1]))
+        return (centers[rng.integers(count, size=shape[0])] + rng.normal(size=shape),)
+
+    return make
+
+
+def segments(rows, each=10, count=8):
+    """A mixed table, whose labels are those of their row's segment four times in five."""
+
+    def make(rng):
+        import pandas as pd
+
+        kinds, shape = rng.integers(count, size=rows), (rows, each)
+        numbers = 3 * rng.normal(size=(count, each))[kinds] + rng.normal(size=shape)
+        usual, others = rng.integers(5, size=(count, each))[kinds], rng.integers(5, size=shape)
+        labels = np.array(list("abcde"))[np.where(rng.random(shape) < 0.8, usual, others)]
+        frames = pd.DataFrame(numbers).add_prefix("x"), pd.DataFrame(labels).add_prefix("c")
+        return (pd.concat(frames, axis=1),)
+
+    return make

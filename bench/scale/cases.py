@@ -15,7 +15,7 @@ import numpy as np
 import simfuse as sf
 from bench.agreement import same_values
 from bench.report import duration, ratio
-from bench.scale import memory
+from bench.scale import hierarchies, memory
 
 K = 10
 NOISE = 1.1  # the ratio of two times that still counts as no worse
@@ -111,4 +111,12 @@ def importing(options):
     ]
 
 
-CASES = {"neighbors": neighbors, "file": file, "growth": growth, "import": importing}
+CASES = {
+    "neighbors": neighbors,
+    "file": file,
+    "growth": growth,
+    "import": importing,
+    "linkage": hierarchies.linkage_memory,
+    "large-linkage": hierarchies.large_linkage,
+    "large-lla": hierarchies.large_lla,
+}

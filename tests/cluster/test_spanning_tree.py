@@ -270,7 +270,8 @@ def test_a_copy_is_not_the_nearest_among_negative_values():
     X = np.array([[0.0], [0], [1], [2]])
     measure = sf.Measure(lambda x, y: -abs(x - y), "sum")
     plan = sf.plan.Plan(sf.composing.definition_of(measure), Options(), (X,))
-    assert_minimal(spanning.minimum_tree(Distances.of_plan(plan)), -pdist(X))
+    distances = Distances.of_plan(plan)._replace(may_be_negative=False)  # as LLA's are
+    assert_minimal(spanning.minimum_tree(distances), -pdist(X))
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 7, 8, 9])
