@@ -17,7 +17,7 @@ import simfuse as sf
 ROOT = Path(__file__).parents[1]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-PUBLIC_MODULES = [sf, sf.steps, sf.lla, sf.dask, sf.sklearn, sf.plot]
+PUBLIC_MODULES = [sf, sf.steps, sf.cluster, sf.lla, sf.dask, sf.sklearn, sf.plot]
 
 
 def pages():

@@ -43,12 +43,16 @@ def from_rows(name, recipe, method, metric, factor, check=same_values, others=()
     run = partial(by_fastcluster, method=method, metric=metric)
     peer = Call("pdist, then fastcluster", run, module="fastcluster", check=check)
     name, peers = f"{method} {metric} {name}", [peer, *others]
-    return Workload(name, SUITE, recipe, ours(method, metric), peers, [AtLeast(factor)], budget=2)
+    return Workload(
+        name, SUITE, recipe, ours(method, metric), peers, [AtLeast(factor)], budget=2
+    )
 
 
 def from_distances(n, method, factor):
     peers = [Call("SciPy", partial(hierarchy.linkage, method=method))] if n <= 1000 else []
-    peers.append(Call("fastcluster", partial(by_fastcluster, method=method), module="fastcluster"))
+    peers.append(
+        Call("fastcluster", partial(by_fastcluster, method=method), module="fastcluster")
+    )
     return Workload(
         f"{method} from the distances of {n} objects",
         SUITE,
@@ -77,7 +81,9 @@ def workloads(rng):
             yield from_rows(name, rows, method, "euclidean", 5)
         yield from_rows(name, rows, "single", "euclidean", 3, others=[tree])
     yield from_rows("10000x20", data.segments(10_000), "average", "gower", 3)
-    yield from_rows("20000x2048", packed_fingerprints, "average", "tanimoto", 3, similar_heights)
+    yield from_rows(
+        "20000x2048", packed_fingerprints, "average", "tanimoto", 3, similar_heights
+    )
     yield from_rows("8000x768", data.blobs((8000, 768)), "average", "cosine", 1.5)
     for n, factor in ((14_000, 3), (1000, 1), (12, 1)):
         for method in ("single", "average", "ward"):

@@ -22,7 +22,7 @@ from simfuse.options import FLOAT64, Options, number
 DEFAULT_MEMORY = 10**9
 FEW = 1000  # clusters, whose whole matrix is quicker than a pass to list their best links
 LINK_COST, GATHER_COST = 33.0, 14.0  # nanoseconds, as pairs count them: see `Agglomeration`
-FEWEST_LISTED, USUALLY_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 16, 128, 64
+FEWEST_LISTED, USUALLY_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 16, 512, 56
 ROWS_PER_LISTED = 600  # then listing costs about a third of its pass
 DEAR_PAIR = 6.0  # nanoseconds, beyond which reading a stored distance is quicker
 STORED_SHARE = 0.6  # of the memory, that the rows' own matrix may take

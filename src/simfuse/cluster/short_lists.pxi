@@ -108,6 +108,11 @@ cdef class ShortLists(Chain):
             free(self.lists[a].edges)
         self.lists[a] = Adjacent(self.lists[a].bound, edges, count, True)
 
+    cdef inline void fetch_edges(self, const Adjacent* own) noexcept nogil:
+        cdef Py_ssize_t at
+        for at in range(own.count):
+            prefetch(self.edges + own.edges[at])
+
     cdef Status search(self, Py_ssize_t a) noexcept nogil:
         cdef Adjacent* own = self.lists + a
         cdef Edge* asked[MOST_ASKED + 1]
@@ -115,6 +120,7 @@ cdef class ShortLists(Chain):
         cdef Py_ssize_t at, place, other, count = 0, doubts = 0, partner = a
         cdef double best = own.bound
         self.work += 8 * own.count + 64
+        self.fetch_edges(own)
         for at in range(own.count):
             edge, own.edges[count] = self.edges + own.edges[at], own.edges[at]
             count += edge.state != DROPPED
@@ -212,6 +218,8 @@ cdef class ShortLists(Chain):
         cdef double bound = merged_link(
             self.method, parts[0].bound + rises[0], parts[1].bound + rises[1], merge, 1
         )
+        self.fetch_edges(parts)
+        self.fetch_edges(parts + 1)
         for at in range(parts[1].count):
             edge = self.edges + parts[1].edges[at]
             if edge.state != DROPPED:

@@ -17,6 +17,9 @@ from simfuse.options import Options
 # In nanoseconds, by the compiler's estimate.
 WORTH_A_THREAD = 120e3
 SHORTEST_BLOCK, LONGEST_BLOCK = 40e3, 4e6
+# A right side that costs more to pack than this has outgrown the cache, with about 8 MB. Blocks
+# then have so many rows, which share each fetch.
+CACHED_PACKING, TALL_BLOCK = 250e3, 256
 
 
 Indices: TypeAlias = NDArray[np.int64]
@@ -138,6 +141,8 @@ def cut(
         return
     cost = job.pair_cost + job.program.row_cost / max(min(job.n_left, job.n_right, 64), 1)
     remaining = pairs_in(job, (top, bottom, 0, job.n_right))
+    is_tall = reach is None and job.n_right * job.program.row_cost > CACHED_PACKING
+    fewest = max(is_tall * TALL_BLOCK // job.tile_rows, 1)
 
     def next_size() -> int:
         return int(min(max(remaining * cost / shares, SHORTEST_BLOCK), LONGEST_BLOCK) / cost)
@@ -146,7 +151,7 @@ def cut(
         start = max(top + 1 if job.triangle else 0, 0 if reach is None else int(reach[0][top]))
         start -= start % job.panel_rows
         tiles = next_size() // max(job.n_right - start, 1) // job.tile_rows
-        height = min(max(tiles, 1) * job.tile_rows, bottom - top)
+        height = min(max(tiles, fewest) * job.tile_rows, bottom - top)
         end = job.n_right if reach is None else int(reach[1][top + height - 1])
         while start < end:
             tiles = next_size() // height // job.tile_columns + 1

@@ -16,13 +16,15 @@ FEWEST_PAIRS, FEWEST_NEIGHBORS = 4_000_000, 40
 # So many of a query's k best are expected in the sample. Then its MOST_IN_ORDER-th best there
 # lies beyond them, but for one query in 2000.
 EXPECTED = 6
+SAVING = 250.0  # nanoseconds, for each neighbour of each query
 
 
 def find_best(task: Task, k: int) -> Best | None:
     pairs, n = task.pairs, task.pairs.rows.shape[0]
     if not FEWEST_NEIGHBORS <= k <= n / 16 or pairs.left.shape[0] * n < FEWEST_PAIRS:
         return None
-    if pairs.left.shape[0] < 64:
+    sampling = n * EXPECTED / k * pairs.program.pair_cost
+    if pairs.left.shape[0] < 64 or sampling > SAVING * k:
         return None
     options = task.options._replace(progress=False)
     rank = min(MOST_IN_ORDER, k // 4)
