@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from simfuse.cluster.distances import Distances
 from simfuse.engine.expression import Floats
 from simfuse.engine.schedule import Indices, Pairs
+from simfuse.engine.sinks import abreast
 from simfuse.engine.sinks.bridges import Bridges, Grouped, bridges
 from simfuse.engine.sinks.nearest import nearest
 from simfuse.engine.sinks.strictly_nearest import NanPair, strictly_nearest
@@ -109,7 +110,8 @@ class Boxed(NamedTuple):
 
     def nearest(self, k: int, rows: Indices | None = None) -> Best:
         pairs = self.walk.pairs if rows is None else self.walk.some(rows)
-        return nearest(pairs, k, self.walk.task.options)
+        find = abreast.nearest_abreast if abreast.suits(pairs, k) else nearest
+        return find(pairs, k, self.walk.task.options)
 
     def bridges(self, all_rows: Grouped, searching: Indices, limits: Floats) -> Bridges:
         """Those from the `searching` rows that beat their component's limit."""
