@@ -15,6 +15,7 @@ from scipy.spatial.distance import pdist, squareform
 import simfuse as sf
 from simfuse.cluster import routes, spanning, spanning_tree
 from simfuse.cluster.distances import Distances
+from simfuse.engine.sinks import abreast
 from simfuse.options import Options
 from simfuse.search import bit_counts, boxes, byte_products, inverted_lists
 from tests.support import mixed_tables
@@ -123,6 +124,19 @@ def test_through_boxes(rng, always_boxes, searches, shape, min_samples, metric):
     assert set(searches) == {"boxes"} or (shape not in ("blobs", "nested") and not searches)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [3, 7])
+def test_boxes_on_each_instruction_set(rng, monkeypatch, each_isa, always_boxes, d, dtype):
+    served, find = [], abreast.nearest_abreast
+    monkeypatch.setattr(
+        abreast, "nearest_abreast", lambda *given: served.append(1) or find(*given)
+    )
+    X = nested(rng, 301, d).astype(dtype)
+    tree = spanning_tree(X, min_samples=5, dtype=dtype)
+    assert_minimal(tree, pdist(X), 5, 10 * np.finfo(dtype).eps)
+    assert served or d == 7 or dtype == np.float32  # where a vector may be wider than a tile
+
+
 def test_a_row_passes_over_the_boxes_of_its_own_component(rng, monkeypatch, always_boxes):
     visits, bridges = [], routes.bridges
 
@@ -134,7 +148,7 @@ def test_a_row_passes_over_the_boxes_of_its_own_component(rng, monkeypatch, alwa
     X = rng.random((2048, 2))
     X[:1024, 0] += 100
     spanning_tree(X, workers=1)
-    assert visits[-1].mean() < 16  # of its own 64 leaves, which are all within reach
+    assert visits[-1].mean() < 16  # of 64 of its own, and 64 that are almost as near
 
 
 @pytest.mark.parametrize(
@@ -143,6 +157,7 @@ def test_a_row_passes_over_the_boxes_of_its_own_component(rng, monkeypatch, alwa
 )
 def test_each_kind_of_search(rng, monkeypatch, each_isa, searches, make, cells, kind):
     monkeypatch.setattr(routes, "CELLS_PER_ROW", cells)
+    monkeypatch.setattr(routes, "MOST_SPARE_CELLS", 0)
     X = make(rng, 400, 12)
     assert_minimal(spanning_tree(X, min_samples=7), pdist(X), 7)
     assert kind in searches
@@ -248,9 +263,9 @@ def test_a_fitted_measure_clips(rng, always_boxes):
 
 
 @pytest.mark.parametrize("stored", [np.float32, np.float64])
-@pytest.mark.parametrize("d", [2, 12])
+@pytest.mark.parametrize("d", [2, 30])
 def test_float32(rng, always_boxes, d, stored):
-    X = blobs(rng, 300, d if d == 2 else 30).astype(stored)
+    X = blobs(rng, 300, d).astype(stored)
     tree = spanning_tree(X, min_samples=3, dtype=np.float32)
     assert tree[1].dtype == np.float32
     assert_minimal(tree, pdist(X), 3, 1e-6)

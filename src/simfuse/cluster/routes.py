@@ -24,7 +24,9 @@ from simfuse.search.task import Best, Task
 
 # Under their measures a pair is NaN only if one of its rows is NaN with itself.
 SCREENS: list[Any] = [byte_products, bit_counts, inverted_lists]
-CELLS_PER_ROW = 16  # of a table of the edges between each two components
+# A table of the edges between each two components may have so many cells for each row. It may
+# have more, up to a limit, while they take less time than a pass, at so many nanoseconds each.
+CELLS_PER_ROW, MOST_SPARE_CELLS, CELL_COST = 16, 1 << 21, 350.0
 ROUNDS_PER_TABLE = 3  # that such a table saves, about
 SAMPLE_GROWTH = 16
 SCATTERED_READ = 8  # the cost of a stored pair out of its order
@@ -39,7 +41,7 @@ def task_of(distances: Distances) -> Task | None:
 
 class Passes(NamedTuple):
     distances: Distances
-    spare_neighbors = 0  # beyond those that the cores need
+    spare_neighbors: int = 0  # beyond those that the cores need
 
     @property
     def order(self) -> Indices:
@@ -79,9 +81,9 @@ class Passes(NamedTuple):
         sizes, is_stored = np.bincount(all_rows.groups), distances.plan is None
         whole = (n * n - (0 if is_stored else int(sizes @ sizes))) / 2
         part = len(searching) * n * (SCATTERED_READ if is_stored else 1)
-        if count * count <= CELLS_PER_ROW * n and whole < part * min(
-            ROUNDS_PER_TABLE, count - 1
-        ):
+        worth = min(whole * distances.pairs.program.pair_cost / CELL_COST, MOST_SPARE_CELLS)
+        fits = count * count <= max(CELLS_PER_ROW * n, worth)
+        if fits and whole < part * min(ROUNDS_PER_TABLE, count - 1):
             limits = np.full((count, count), np.inf)
         elif part < whole:
             pairs, left = self.against_all(searching), all_rows.take(searching)
@@ -102,7 +104,7 @@ class Boxed(NamedTuple):
     """Its rows are numbered in the order of their k-d tree."""
 
     walk: boxes.Walk
-    spare_neighbors = 2  # they cost less than the walks that they save
+    spare_neighbors: int = 2  # they cost less than the walks that they save
 
     @property
     def order(self) -> Indices:
@@ -117,18 +119,23 @@ class Boxed(NamedTuple):
         """Those from the `searching` rows that beat their component's limit."""
         (task, tree, *_), limits = self.walk, limits.copy()
         owners, ends = tree.owners(all_rows.groups), np.full((2, len(limits)), -1)
-        assert task.embedding is not None
+        leaves = 0.0  # that a tile of the last sample has met, to size the blocks
         for rows in stages(searching, limits[all_rows.groups[searching]] == np.inf):
             pairs, left = self.walk.some(rows), all_rows.take(rows)
-            assert pairs.boxes is not None
-            widest = tree.widest_gaps(task, task.embedding, limits)
-            masked = pairs.boxes._replace(groups=left.groups, owners=owners, widest=widest)
-            options = (
-                task.options if rows is searching else task.options._replace(progress=False)
+            assert pairs.boxes is not None and task.embedding is not None
+            masked = pairs.boxes._replace(
+                leaves_in_reach=max(pairs.boxes.leaves_in_reach, leaves),
+                groups=left.groups,
+                owners=owners,
+                widest=tree.widest_gaps(task, task.embedding, limits),
+            )
+            options = task.options._replace(
+                progress=task.options.progress and rows is searching
             )
             found = bridges(pairs._replace(boxes=masked), left, all_rows, limits, options)
             ends[:, found.cells] = rows[found.left], found.right
             limits[found.cells] = found.lengths
+            leaves = masked.visits.sum() / max(len(masked.visits), 1)
         cells = np.flatnonzero(ends[0] >= 0)
         return Bridges(cells, ends[0, cells], ends[1, cells], limits[cells], are_all=False)
 

@@ -48,7 +48,9 @@ class Shortest(Sink):
             np.fill_diagonal(self.bounds, np.nan)
         cores = (np.ascontiguousarray(side.cores, dtype) for side in (left, right))
         kept = self.bounds, self.ends, np.zeros(count, np.int8)
-        self.state = left.groups, right.groups, *cores, *kept, pitch
+        # Rows that are sorted by group need only the upper half of a matrix.
+        is_mutual = job.triangle and not (pitch and reach)
+        self.state = left.groups, right.groups, *cores, *kept, pitch, is_mutual
         self.reach, self.label = reach, f"{count} components"
 
     def blocks(self, job: Job, threads: int) -> Iterable[Block]:
@@ -65,7 +67,8 @@ def bridges(
 ) -> Bridges:
     """The edges that beat the `limits`: one for each group, or a matrix for each two.
 
-    Any edge beats inf. Among equals the lowest rows win.
+    Any edge beats inf. Among equals the lowest rows win. A `reach` is for a triangle of rows
+    that are sorted by group.
     """
     job = pairs.job()
     schedule.run(job, sink := Shortest(job, left, right, limits, reach), options)

@@ -11,6 +11,7 @@ cdef struct Bridges:
     int64_t* ends  # left row * 2^32 + right row. The least wins a tie
     char* locks  # by group
     int64_t pitch  # the number of groups, to keep an edge for each two; or 0
+    int64_t is_mutual  # an edge also counts for its right row's group
 
 
 cdef inline void offer_bridge(
@@ -34,7 +35,7 @@ cdef int offer_edge(Workspace* work, int64_t i, int64_t j, real value) noexcept 
     cdef const Bridges* sink = <const Bridges*>work.job.state
     value = max(value, sink.cores[0][i], sink.cores[1][j])
     offer_bridge(sink, sink.groups[0][i], sink.groups[1][j], value, i << 32 | j)
-    if work.job.triangle:
+    if sink.is_mutual:
         offer_bridge(sink, sink.groups[1][j], sink.groups[0][i], value, i << 32 | j)
     return 0
 
@@ -50,7 +51,7 @@ cdef inline void lengths_to_beat(
     if sink.pitch:  # whose diagonal is NaN
         for c in range(count):
             lengths[c] = row[others[c]]
-    elif work.job.triangle:
+    elif sink.is_mutual:
         for c in range(count):
             lengths[c] = NAN if others[c] == group else max(own, row[others[c]])
     else:
@@ -86,6 +87,7 @@ cdef int take_bridges(Workspace* work, int result, bint squared, Py_ssize_t _) n
                 passed = passed | at_most(load(values + v * LANES), load(bounds + v * LANES))
             if not lane_bits(passed):
                 continue
+            bounded = -1
             for v in range(vectors):
                 x, c = load(values + v * LANES), start + v * LANES
                 bits = lane_bits(at_most(x, load(bounds + v * LANES)))
