@@ -73,6 +73,12 @@ def test_under_ties_each_merge_is_a_best_one(method, rows, rng):
         check_with_ties(linkage(y, method, memory=memory), y, method)
 
 
+@pytest.mark.parametrize("rows", WITH_TIES)
+def test_single_linkage_of_a_few_rows_settles_ties_as_scipy_does(rows, rng):
+    y = pdist(WITH_TIES[rows](rng, 90))
+    assert_same(linkage(y), hierarchy.linkage(y))
+
+
 @given(
     st.sampled_from(METHODS),
     st.sampled_from([*WITHOUT_TIES.values(), *WITH_TIES.values()]),

@@ -11,7 +11,16 @@ import numpy as np
 
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.links import Criterion, Links, too_large
-from simfuse.cluster.merging import Matrix, Method, Rising, ShortLists, Stage, Status, Tree
+from simfuse.cluster.merging import (
+    Matrix,
+    Method,
+    Rising,
+    ShortLists,
+    Stage,
+    Status,
+    Tree,
+    prim,
+)
 from simfuse.cluster.spanning import minimum_tree
 from simfuse.engine import memory
 from simfuse.engine.expression import Floats
@@ -72,6 +81,9 @@ def merge_condensed(
 ) -> Tree:
     """The values must be finite, unless the criterion has a link. Its own it overwrites."""
     tree = Tree(n, criterion.method, criterion.epsilon)
+    if criterion.method == Method.SINGLE and criterion.link is None:
+        tree.join(*prim(values, n))
+        return tree
     if criterion.is_reducible:
         stage: Any = Matrix(tree, None, np.inf, np.empty((n, n)))
         stage.take_condensed(criterion.links(values, values if is_own else None))

@@ -213,3 +213,4 @@ cdef class Chain(Stage):
 include "short_lists.pxi"
 include "matrix.pxi"
 include "rising.pxi"
+include "prim.pxi"
