@@ -16,6 +16,7 @@ from simfuse.search import boxes
 from tests.support import mixed_tables
 from tests.support.common import as_bits, assert_same
 from tests.support.hierarchies import (
+    EACH_WAY,
     METHODS,
     REDUCIBLE,
     WITH_TIES,
@@ -236,13 +237,13 @@ def test_any_rows_under_any_measure(kind, rng):
         check_with_ties(Z, np.asarray(y), method)
 
 
-@pytest.mark.parametrize("method", REDUCIBLE)
-def test_float32_rows(method, rng):
+@pytest.mark.parametrize(("method", "memory"), EACH_WAY)
+def test_float32_rows(method, memory, rng):
     X = rng.normal(size=(300, 5)).astype(np.float32)
     expected = hierarchy.linkage(X, method)
-    assert_same_tree(linkage(X, method, memory=0), expected)
-    assert_same_tree(linkage(X, method, memory=0, dtype=np.float32), expected, 1e-5)
-    assert_same_tree(linkage(X.astype(float), method, memory=0, dtype=np.float32), expected)
+    assert_same_tree(linkage(X, method, memory=memory), expected)
+    assert_same_tree(linkage(X, method, memory=memory, dtype="f4"), expected, 1e-5)
+    assert_same_tree(linkage(X.astype(float), method, memory=memory, dtype="f4"), expected)
 
 
 @pytest.mark.parametrize("method", ["average", "median"])

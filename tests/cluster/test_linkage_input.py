@@ -1,5 +1,8 @@
 """What `linkage` reads, and what it refuses."""
 
+import array
+import collections
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,12 +11,11 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import simfuse as sf
-from tests.support.hierarchies import METHODS, REDUCIBLE, assert_same_tree
+from tests.support.hierarchies import EACH_WAY, METHODS, REDUCIBLE, assert_same_tree
 
 linkage = sf.cluster.linkage
 X = np.random.default_rng(0).normal(size=(150, 4))
 WHOLE = np.random.default_rng(0).permutation(10**6)[:4950] % 60_000
-EACH_WAY = [(method, None) for method in METHODS] + [(method, 0) for method in REDUCIBLE]
 each_way = pytest.mark.parametrize(("method", "memory"), EACH_WAY)
 
 
@@ -27,6 +29,9 @@ each_way = pytest.mark.parametrize(("method", "memory"), EACH_WAY)
         lambda y: y.astype(">f8"),
         lambda y: y.repeat(2).astype(float)[::2],
         np.ma.masked_array,
+        lambda y: array.array("d", y),
+        collections.deque,
+        lambda y: y.astype(str),
         pd.Series,
         pl.Series,
     ],
@@ -85,7 +90,7 @@ def test_one_pair_without_a_common_column(method, memory):
 def test_only_single_linkage_refuses_thin_rows(memory):
     rows = X.copy()
     rows[9, 1:] = np.nan
-    with pytest.raises(ValueError, match=r"thin row.*row 9.*min_overlap"):
+    with pytest.raises(ValueError, match=r"y has 1 thin row.*row 9.*min_overlap"):
         linkage(rows, "single", "gower", memory=memory)
     y = sf.pdist(rows, "gower")
     found = linkage(rows, "single", "gower", memory=memory, min_overlap=1)
@@ -98,6 +103,20 @@ def test_only_single_linkage_refuses_thin_rows(memory):
 def test_squares_beyond_the_floats(method, memory):
     with pytest.raises(ValueError, match="Scale the data down"):
         linkage(pdist(X) * 1e200, method, memory=memory)
+    with pytest.raises(ValueError, match="Scale the data up"):
+        linkage(X * 1e-160, method, memory=memory)
+    with pytest.raises(ValueError, match="Scale the data up"):
+        linkage(np.float32(X * 1e-22), method, memory=memory, dtype="f4")
+    with pytest.raises(ValueError, match="negative for rows 0 and 1"):
+        linkage([-1.0, 2, 3], method, memory=memory)
+
+
+@pytest.mark.parametrize("memory", [None, 0])
+def test_single_linkage_refuses_only_the_infinite_pairs_that_it_needs(memory):
+    Z = linkage([[1, 0], [0.5, 0.5], [0, 1]], "single", "bhattacharyya", memory=memory)
+    np.testing.assert_allclose(Z[:, 2], np.log(2) / 2)
+    with pytest.raises(ValueError, match=r"Rows . and 2 of y are at the distance inf"):
+        linkage([[1, 0, 0], [0.5, 0.5, 0], [0, 0, 1]], "single", "bhattacharyya", memory=memory)
 
 
 @pytest.mark.parametrize("method", METHODS[4:])
@@ -144,6 +163,14 @@ def test_a_square_matrix_of_distances_draws_scipy_s_warning():
         ((X,), {"memory": -1}, ValueError, "memory must be"),
         ((X,), {"memory": np.nan}, ValueError, "memory must be"),
         ((X,), {"memory": "1 GB"}, TypeError, "memory must be"),
+        (
+            (X, "average", sf.Measure(lambda x, y: abs(x - y / 2), "sum")),
+            {},
+            ValueError,
+            "symmetric",
+        ),
+        (([[1, 2], [3]],), {}, ValueError, "y must"),
+        ((X, "average", "precomputed"), {}, ValueError, "squareform"),
         (([1, 2, 3],), {"p": 3}, TypeError, "p is for rows"),
     ],
 )

@@ -9,6 +9,7 @@ from simfuse.cluster import agglomeration
 
 REDUCIBLE = ["single", "complete", "average", "weighted", "ward"]
 METHODS = [*REDUCIBLE, "centroid", "median"]
+EACH_WAY = [(method, None) for method in METHODS] + [(method, 0) for method in REDUCIBLE]
 WITHOUT_TIES = {
     "noise": lambda rng, n: rng.normal(size=(n, 20)),
     "plane": lambda rng, n: rng.random((n, 2)),

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.links import Criterion, Links, too_large
@@ -77,10 +78,12 @@ def is_merged_at_once(n: int, criterion: Criterion, limit: float | None) -> bool
 
 
 def merge_condensed(
-    values: Floats, n: int, criterion: Criterion, options: Options, is_own: bool
+    values: NDArray[Any], n: int, criterion: Criterion, options: Options, is_own: bool
 ) -> Tree:
     """The values must be finite, unless the criterion has a link. Its own it overwrites."""
     tree = Tree(n, criterion.method, criterion.epsilon)
+    if criterion.is_reducible:
+        values = np.ascontiguousarray(values, np.float64)
     if criterion.method == Method.SINGLE and criterion.link is None:
         tree.join(*prim(values, n))
         return tree
@@ -136,11 +139,7 @@ def merge_distances(distances: Distances, criterion: Criterion, limit: float | N
         firsts = distances.first_copies()
         copies = np.flatnonzero(firsts < np.arange(n))
         tree.join(np.column_stack([firsts[copies], copies]), np.zeros(len(copies)), True)
-    # A user's function may not be symmetric, and only a stored pair has its sides in order.
-    is_dear = cost > DEAR_PAIR or not (
-        distances.plan is None or distances.plan.traits.is_symmetric
-    )
-    if distances.plan and is_dear and may_store(n, limit) and tree.count > 0.7 * n:
+    if cost > DEAR_PAIR and distances.plan and may_store(n, limit) and tree.count > 0.7 * n:
         distances, room = distances.stored(), left_by_matrix(n, limit)
     distances.refuse_negative()
     with merging_bar(tree, distances.options) as report:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import array
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from simfuse.inputs import frames
 from simfuse.inputs.arrays.compressed import Compressed
 from simfuse.inputs.arrays.numbers import as_numbers
 from simfuse.inputs.arrays.rows import Rows
+from simfuse.messages import warn
 from simfuse.options import FLOAT64, Options
 from simfuse.pairs.condensed import MOST_ROWS, count_rows, row_start
 from simfuse.plan import Plan
@@ -34,7 +36,7 @@ from simfuse.search.neighbors import find_best, own_values
 from simfuse.search.task import Best, Task
 
 VALUES, OFFSETS = Bound(id, False), Bound(id, False)  # always given, never computed
-PAIRS_PER_LOOK, MANY_TIES = 1 << 20, 0.1
+PAIRS_PER_LOOK, MANY_TIES, SAMPLE_ROWS = 1 << 20, 0.1, 128
 
 
 @functools.cache
@@ -187,7 +189,7 @@ class Distances(NamedTuple):
 
     def refuse_thin_rows(self) -> None:
         if self.plan is not None and gaps.bars_thin_rows(self.plan.traits, self.options):
-            gaps.find_thin_rows(self.plan.count_cells(), refuses=True)
+            gaps.find_thin_rows(self.plan.count_cells(), self.argument, refuses=True)
 
     def check_short_rows(self, indices: NDArray[Any]) -> None:
         """Of `nearest`, with k < n: only NaN pairs leave a row short of neighbours."""
@@ -201,12 +203,14 @@ def is_vector(y: Any) -> bool:
         return len(y) == 0 or not hasattr(y[0], "__len__")
     if frames.is_series(y):
         return len(y) == 0 or np.ndim(np.asarray(y[:1])[0]) == 0
-    return getattr(y, "ndim", 2) < 2 and not getattr(getattr(y, "dtype", None), "names", None)
+    if not hasattr(y, "shape"):
+        return isinstance(y, Sequence | array.array) and np.ndim(y) < 2
+    return len(y.shape) < 2 and not getattr(getattr(y, "dtype", None), "names", None)
 
 
 def read_condensed(y: Any, argument: str) -> tuple[NDArray[Any], int]:
     """Its values in their own dtype, and the number of rows."""
-    values = as_numbers(y if np.ma.isMaskedArray(y) else np.asarray(y), argument, False)
+    values = as_numbers(y if np.ma.isMaskedArray(y) else np.asarray(y), argument, True)
     if values.ndim != 1 or len(values) == 0:
         raise ValueError(
             f"{argument} must be a condensed vector for 2 or more objects, or rows, not of "
@@ -219,6 +223,11 @@ def read_rows(
     X: Any, metric: Any, params: dict[str, Any], options: Options, function: str, argument: str
 ) -> Distances:
     """Refuses a directed measure. The caller must `refuse_negative` distances."""
+    if isinstance(metric, str) and metric == "precomputed":
+        raise ValueError(
+            f'{function} has no metric "precomputed". Pass the rows; or to linkage the condensed '
+            "distances, which simfuse.squareform makes of a matrix."
+        )
     measure = resolve(metric, params)
     definition = definition_of(measure)
     if definition.formula.traits.is_directed:
@@ -226,12 +235,30 @@ def read_rows(
             f"{function} needs one distance for each pair, but the metric {measure!r} is "
             "directed. Choose a symmetric one."
         )
-    return Distances.of_plan(Plan(definition, options, (X,), (argument,)))
+    distances = Distances.of_plan(Plan(definition, options, (X,), (argument,)))
+    if not definition.formula.traits.is_symmetric:
+        check_symmetry(distances, function)
+    return distances
+
+
+def check_symmetry(distances: Distances, function: str) -> None:
+    """A user's function declares none, and a clustering takes a pair's rows in either order."""
+    rows = np.arange(0, distances.n, distances.n // SAMPLE_ROWS + 1)
+    values = distances.between(rows, rows)
+    slack = fn.rounding_slack(np.finfo(distances.options.dtype))
+    if len(unequal := np.argwhere(~np.isclose(values, values.T, slack, slack, True))):
+        r, c = unequal[0]
+        raise ValueError(
+            f"{function} needs a symmetric metric, but this one gives {values[r, c]:g} from row "
+            f"{rows[r]} to row {rows[c]} of {distances.argument}, and {values[c, r]:g} back"
+        )
 
 
 def looks_like_a_matrix(X: Any, is_hollow: bool = True) -> bool:
     """Whether rows of numbers are square and symmetric, as the values of all pairs are."""
-    shape = (len(X), np.size(X[0])) if isinstance(X, list | tuple) and X else np.shape(X)
+    shape: Any = getattr(X, "shape", ())
+    if isinstance(X, list | tuple) and all(hasattr(row, "__len__") for row in X):
+        shape = (len(X), *set(map(len, X)))
     if len(shape) != 2 or not 1 < shape[0] == shape[1] or isinstance(X, Compressed):
         return False
     if (values := np.asarray(X)).dtype.kind not in "iuf" or values.shape != shape:
@@ -239,3 +266,16 @@ def looks_like_a_matrix(X: Any, is_hollow: bool = True) -> bool:
     if is_hollow and not (np.allclose(values.diagonal(), 0) and values.min() >= 0):
         return False
     return all(np.allclose(values[i], values[:, i], equal_nan=True) for i in range(shape[0]))
+
+
+def warn_of_a_matrix(X: Any, argument: str) -> None:
+    """As SciPy's linkage does."""
+    if looks_like_a_matrix(X):
+        from scipy.cluster.hierarchy import ClusterWarning
+
+        warn(
+            f"{argument} is square, symmetric and 0 on its diagonal, and so looks suspiciously "
+            "like an uncondensed distance matrix. It is read as rows. simfuse.squareform would "
+            "condense it, for linkage.",
+            ClusterWarning,
+        )

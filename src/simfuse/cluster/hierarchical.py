@@ -6,22 +6,22 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from simfuse.cluster import agglomeration
 from simfuse.cluster.distances import (
     Distances,
     is_vector,
-    looks_like_a_matrix,
     read_condensed,
     read_rows,
+    warn_of_a_matrix,
 )
 from simfuse.cluster.links import OF_SQUARES, Criterion, too_large
 from simfuse.cluster.merging import Method, Tree
 from simfuse.composing import Measure, definition_of, resolve
 from simfuse.engine.expression import Floats
 from simfuse.engine.memory import allocate
-from simfuse.messages import unknown, warn
+from simfuse.messages import unknown
 from simfuse.options import FLOAT64, NanPolicy, Options, read_options
 from simfuse.pairs import delegated
 from simfuse.pairs.condensed import pair_index
@@ -30,7 +30,7 @@ CRITERIA = {
     name: Criterion(Method[name.upper()])
     for name in ("single", "complete", "average", "weighted", "ward", "centroid", "median")
 }
-LARGEST = np.finfo(np.float64).max
+LARGEST, LEAST_SQUARE = float(np.finfo(np.float64).max), {4: 1e-26, 8: 1e-280}
 WITHOUT_A_MATRIX = '"single", "complete", "average", "weighted" and "ward" need no matrix.'
 
 
@@ -90,27 +90,25 @@ def linkage(
         raise unknown("method", str(method), CRITERIA)
     options = read_options(workers, progress, dtype, nan_policy, params)
     criterion, limit = CRITERIA[method], agglomeration.read_memory(memory)
-    if not is_vector(y):
+    if is_vector(y):
+        if params:
+            raise TypeError(f"{next(iter(params))} is for rows, but y holds the distances")
+    else:
         if checks:
-            check_rows(y, method, metric, params)
-        stores = "optimal_ordering" if optimal_ordering else f"{method} linkage"
+            check_metric(method, metric, params)
+            warn_of_a_matrix(y, "y")
         if delegated.is_python_metric(metric):
             y = through_scipy(y, metric, params, options, limit)
         else:
             distances = read_rows(y, metric, params, options, "linkage", "y")
-            if (n := distances.n) < 2:
-                raise ValueError(f"y must have at least 2 rows, not {n}")
-            if optimal_ordering or not criterion.is_reducible:
-                advice = "Leave it out." if criterion.is_reducible else WITHOUT_A_MATRIX
-                agglomeration.check_matrix_fits(n, limit, stores, advice)
+            if distances.n < 2:
+                raise ValueError(f"y must have at least 2 rows, not {distances.n}")
             if not optimal_ordering:
-                return as_matrix(tree_of_rows(distances, criterion, limit))
+                return of_rows(distances, criterion, limit)
+            agglomeration.check_matrix_fits(distances.n, limit, "optimal_ordering", "Omit it.")
             y = all_distances(distances, criterion)
-    elif params:
-        raise TypeError(f"{next(iter(params))} is for rows, but y holds the distances already")
     values, n = read_condensed(y, "y")
-    values = np.ascontiguousarray(values, np.float64)
-    Z = as_matrix(tree_of_condensed(values, n, criterion, options, limit))
+    Z = of_condensed(values, n, criterion, options, limit)
     if not optimal_ordering:
         return Z
     from scipy.cluster.hierarchy import optimal_leaf_ordering
@@ -118,20 +116,12 @@ def linkage(
     return optimal_leaf_ordering(Z, values)
 
 
-def check_rows(rows: Any, method: str, metric: Any, params: dict[str, Any]) -> None:
+def check_metric(method: str, metric: Any, params: dict[str, Any]) -> None:
     if CRITERIA[method].method in OF_SQUARES and not is_euclidean(metric, params):
         raise ValueError(
             f"`method={method}` requires the distance metric to be Euclidean, not {metric!r}: "
             "it treats rows as points with centres. To apply its update to other distances, "
             "as is common with Ward on Gower, pass checks=False."
-        )
-    if looks_like_a_matrix(rows):
-        from scipy.cluster.hierarchy import ClusterWarning
-
-        warn(
-            "y is square, symmetric and 0 on its diagonal, and so looks suspiciously like an "
-            "uncondensed distance matrix. It is read as rows; simfuse.squareform condenses it.",
-            ClusterWarning,
         )
 
 
@@ -156,56 +146,76 @@ def through_scipy(
 
 
 def all_distances(distances: Distances, criterion: Criterion) -> Floats:
-    if criterion.method == Method.SINGLE:
+    is_single = criterion.method == Method.SINGLE
+    if is_single:
         distances.refuse_thin_rows()
     values = distances.condensed(allocate((distances.n * (distances.n - 1) // 2,), FLOAT64))
-    if (
-        place := first_outside(values, 0 if distances.may_be_negative else -LARGEST)
-    ) is not None:
+    lowest = 0 if distances.may_be_negative else -LARGEST
+    if (place := first_outside(values, lowest, np.inf if is_single else LARGEST)) is not None:
         raise distances.error(*pair_index(distances.n, place), values[place])
     return values
 
 
-def first_outside(values: Floats, lowest: float) -> int | None:
-    """The first that is below the `lowest`, or not finite."""
-    if values.min() >= lowest and values.max() <= LARGEST:
+def first_outside(values: NDArray[Any], lowest: float, highest: float = LARGEST) -> int | None:
+    if float(values.min()) >= lowest and float(values.max()) <= highest:
         return None
-    return int(((values >= lowest) & (values <= LARGEST)).argmin())
+    values = values.astype(np.float64, copy=False)
+    return int(((values >= lowest) & (values <= highest)).argmin())
 
 
-def tree_of_rows(distances: Distances, criterion: Criterion, limit: float | None) -> Tree:
-    if not agglomeration.is_merged_at_once(distances.n, criterion, limit):
-        return agglomeration.merge_distances(distances, criterion, limit)
-    values = all_distances(distances, criterion)
-    return agglomeration.merge_condensed(
-        values, distances.n, criterion, distances.options, True
-    )
-
-
-def tree_of_condensed(
-    values: Floats, n: int, criterion: Criterion, options: Options, limit: float | None
-) -> Tree:
-    is_at_once = agglomeration.is_merged_at_once(n, criterion, limit)
+def check_room(n: int, criterion: Criterion, limit: float | None) -> None:
     if not criterion.is_reducible:
         what = f"{criterion.method.name.lower()} linkage"
         agglomeration.check_matrix_fits(n, limit, what, WITHOUT_A_MATRIX)
-    # The other ways meet every value, in a sum or a maximum, and the least ones in their lists.
-    if is_at_once or criterion.method == Method.SINGLE:
+
+
+def of_rows(distances: Distances, criterion: Criterion, limit: float | None) -> Floats:
+    check_room(n := distances.n, criterion, limit)
+    if agglomeration.is_merged_at_once(n, criterion, limit):
+        values = all_distances(distances, criterion)
+        tree = agglomeration.merge_condensed(values, n, criterion, distances.options, True)
+    else:
+        tree = agglomeration.merge_distances(distances, criterion, limit)
+    return as_matrix(tree, lambda: distances, distances.options.dtype)
+
+
+def of_condensed(
+    values: NDArray[Any], n: int, criterion: Criterion, options: Options, limit: float | None
+) -> Floats:
+    def distances() -> Distances:
+        return Distances.of_condensed(values, n, options, "y")
+
+    check_room(n, criterion, limit)
+    # The stages of many rows meet each value in a sum or a maximum, and the least in a list.
+    if (
+        n <= agglomeration.FEW
+        or criterion.method == Method.SINGLE
+        or not criterion.is_reducible
+    ):
         lowest = 0 if criterion.method in OF_SQUARES else -LARGEST
         if (place := first_outside(values, lowest)) is not None:
-            distances = Distances.of_condensed(values, n, options, "y")
-            raise distances.error(*pair_index(n, place), values[place])
-    if is_at_once:
-        return agglomeration.merge_condensed(values, n, criterion, options, False)
-    distances = Distances.of_condensed(values, n, options, "y")
-    return agglomeration.merge_distances(distances, criterion, limit)
+            raise distances().error(*pair_index(n, place), values[place])
+    if agglomeration.is_merged_at_once(n, criterion, limit):
+        tree = agglomeration.merge_condensed(values, n, criterion, options, False)
+    else:
+        tree = agglomeration.merge_distances(distances(), criterion, limit)
+    return as_matrix(tree, distances, FLOAT64)
 
 
-def as_matrix(tree: Tree) -> Floats:
+def as_matrix(tree: Tree, distances: Callable[[], Distances], dtype: np.dtype[Any]) -> Floats:
+    """Refuses a last merge that the arithmetic, in this dtype, has no room for."""
     Z = tree.as_matrix()
-    if tree.method in OF_SQUARES:
-        heights = Z[:, 2]
-        if not heights[-1] < LARGEST:
-            raise too_large()
+    heights, has_squares = Z[:, 2], tree.method in OF_SQUARES
+    if not heights[-1] < LARGEST:
+        distances().refuse_bad_pair(
+            *(tree.members(np.array([c]))[0] for c in tree.last_parts())
+        )
+        raise too_large()
+    is_tiny = has_squares and heights[-1] < LEAST_SQUARE[dtype.itemsize]
+    if is_tiny and distances().between(np.arange(1), np.arange(1, tree.n)).any():
+        raise ValueError(
+            "The distances are so small that squares lose digits. Scale the data up."
+        )
+    if has_squares:
         np.sqrt(np.maximum(heights, 0), out=heights)
     return Z

@@ -20,7 +20,12 @@ from simfuse.engine.sinks.store import map_values
 from simfuse.options import ONE_THREAD
 
 OF_SQUARES = (Method.WARD, Method.CENTROID, Method.MEDIAN)
+FEW_VALUES = 1 << 20  # for NumPy, which has no threads and misses Ctrl-C
 EXTREMES = {Method.SINGLE: Aggregate.MIN, Method.COMPLETE: Aggregate.MAX}
+
+
+def squared(value: Expr) -> Expr:
+    return value * value
 
 
 class Criterion(NamedTuple):
@@ -36,13 +41,14 @@ class Criterion(NamedTuple):
         self, values: Floats, out: Floats | None = None, options: Any = ONE_THREAD
     ) -> Floats:
         """Of single rows, from their distances."""
-        if self.method in OF_SQUARES:
-            with np.errstate(over="ignore"):
-                return np.multiply(values, values, out=out)
-        if self.link is None:
+        link = squared if self.method in OF_SQUARES else self.link
+        if link is None:
             return values
+        if link is squared and values.size < FEW_VALUES:
+            with np.errstate(over="ignore"):
+                return np.multiply(values, values, out=out, dtype=np.float64)
         out = np.empty(values.shape) if out is None else out
-        map_values(self.link, values.reshape(-1), out.reshape(-1), options)
+        map_values(link, values.reshape(-1), out.reshape(-1), options)
         return out
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from simfuse.cluster.distances import Distances, read_rows
+from simfuse.cluster.distances import Distances, read_rows, warn_of_a_matrix
 from simfuse.cluster.forest import Forest
 from simfuse.cluster.routes import Boxed, Passes, route_for
 from simfuse.composing import Measure
@@ -77,6 +77,7 @@ def spanning_tree(
     """
     options = read_options(workers, progress, dtype, nan_policy, params)
     min_samples = whole_number(min_samples, "min_samples")
+    warn_of_a_matrix(X, "X")
     distances = read_rows(X, metric, params, options, "spanning_tree", "X")
     edges, lengths = minimum_tree(distances, min_samples)
     return edges, lengths.astype(options.dtype, copy=False)

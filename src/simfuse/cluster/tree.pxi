@@ -119,6 +119,9 @@ cdef class Tree:
             merged += node.is_merged
         return nodes[np.argsort(ranks)[merged:]]
 
+    def last_parts(self):
+        return self.nodes[self.n + self.merges - 1].children
+
     def count_rows(self, const int64_t[::1] clusters):
         cdef Py_ssize_t at, count = 0
         for at in range(len(clusters)):

@@ -26,7 +26,9 @@ def bars_thin_rows(traits: Traits, options: Options) -> bool:
     return traits.has_thin_rows and options.min_overlap is None
 
 
-def find_thin_rows(cells: NDArray[Any], refuses: bool = False) -> NDArray[np.bool_] | None:
+def find_thin_rows(
+    cells: NDArray[Any], argument: str = "X", refuses: bool = False
+) -> NDArray[np.bool_] | None:
     """Those with under half the `cells` of the median row, if there are any."""
     if len(cells) == 0 or 2 * cells.min() >= cells.max():
         return None
@@ -34,7 +36,7 @@ def find_thin_rows(cells: NDArray[Any], refuses: bool = False) -> NDArray[np.boo
     if not (thin := 2 * cells < median).any():
         return None
     found = (
-        f"X has {thin.sum()} thin row(s), with under half the {median:g} cells of its median "
+        f"{argument} has {thin.sum()} thin row(s), with under half the {median:g} cells of its median "
         f"row; the first is row {thin.argmax()}. Such a row is near everything, so it"
     )
     if refuses:

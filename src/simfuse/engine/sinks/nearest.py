@@ -33,7 +33,7 @@ class Labels(NamedTuple):
 
 
 class Best(Sink):
-    kind = "nearest"
+    kind, label = "nearest", "searching"
 
     def __init__(self, job: Job, k: int, single: bool, limit: Any, labels: Labels) -> None:
         n, dtype, room = job.n_left, job.program.dtype, k
