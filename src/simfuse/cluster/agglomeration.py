@@ -160,7 +160,8 @@ class Agglomeration:
         self.links, self.tree, self.room, self.report = links, links.tree, room, report
         distances, self.rows = links.distances, links.tree.count
         # For so few clusters, merging in a matrix takes less than another pass would save.
-        cost = GATHER_COST if distances.is_stored else distances.pairs.job().pair_cost + 1
+        self.pair_cost = distances.pairs.job().pair_cost
+        cost = GATHER_COST if distances.is_stored else self.pair_cost + 1
         few = max(FEW, self.rows * math.sqrt(min(cost, GATHER_COST) / LINK_COST))
         self.few = int(min(few, max(math.sqrt(room / 8), FEWEST_IN_A_MATRIX)))
         self.front = int(min(self.few, max(FEW, DENSE_FRONT * few)))
@@ -205,7 +206,9 @@ class Agglomeration:
         stage = ShortLists(
             self.tree, clusters, ceiling, *self.best_keys(clusters, k), links.asking
         )
-        stage.budget = rows * (rows // 8 + 300 * k)
+        # Listed pairs are dearer for sparse rows, which then have no lists by column.
+        dearness = max(links.asking.pair_cost / self.pair_cost, 1)
+        stage.budget = int(rows * (rows / 8 + 60 * k) / dearness**0.5)
         if (status := run_stage(stage, self.report)) == Status.FAILED:
             raise links.asking.worker.failure()
         if status == Status.NOT_FINITE:

@@ -225,8 +225,8 @@ def read_rows(
     """Refuses a directed measure. The caller must `refuse_negative` distances."""
     if isinstance(metric, str) and metric == "precomputed":
         raise ValueError(
-            f'{function} has no metric "precomputed". Pass the rows; or to linkage the condensed '
-            "distances, which simfuse.squareform makes of a matrix."
+            f'{function} has no metric "precomputed". Pass the rows; or to linkage the '
+            "condensed distances, which simfuse.squareform makes of a matrix."
         )
     measure = resolve(metric, params)
     definition = definition_of(measure)
@@ -249,8 +249,8 @@ def check_symmetry(distances: Distances, function: str) -> None:
     if len(unequal := np.argwhere(~np.isclose(values, values.T, slack, slack, True))):
         r, c = unequal[0]
         raise ValueError(
-            f"{function} needs a symmetric metric, but this one gives {values[r, c]:g} from row "
-            f"{rows[r]} to row {rows[c]} of {distances.argument}, and {values[c, r]:g} back"
+            f"{function} needs a symmetric metric, but this one gives {values[r, c]:g} from "
+            f"row {rows[r]} to {rows[c]} of {distances.argument}, and {values[c, r]:g} back"
         )
 
 

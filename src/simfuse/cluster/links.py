@@ -116,7 +116,7 @@ class Asking:
         job = pairs._replace(right=pairs.left, listed=tuple(self.listing[:, 0])).job()
         sides = (*self.listing[0, 1:], weights[0], *self.listing[1, 1:], weights[1])
         job.attach(Groups.kind, (*sides, *reduction))
-        self.worker = Worker(job)
+        self.worker, self.pair_cost = Worker(job), job.pair_cost
 
 
 def too_large() -> ValueError:

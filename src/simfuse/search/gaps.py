@@ -36,8 +36,8 @@ def find_thin_rows(
     if not (thin := 2 * cells < median).any():
         return None
     found = (
-        f"{argument} has {thin.sum()} thin row(s), with under half the {median:g} cells of its median "
-        f"row; the first is row {thin.argmax()}. Such a row is near everything, so it"
+        f"{argument} has {thin.sum()} thin row(s), with under half the {median:g} cells of its "
+        f"median row; the first is row {thin.argmax()}. Such a row is near everything, so it"
     )
     if refuses:
         raise ValueError(f"{found} would join all clusters. Drop them, or give min_overlap.")
