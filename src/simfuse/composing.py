@@ -175,7 +175,7 @@ class Measure:
         return redefined(self, frozen.definition)
 
     def explain(self, x: Any, y: Any, *, nan_policy: NanPolicy = "propagate") -> Explanation:
-        """Each attribute's comparison, weight and contribution for one pair.
+        """Each attribute's values, comparison, weight and contribution for one pair.
 
         Parameters
         ----------
@@ -187,9 +187,9 @@ class Measure:
         Examples
         --------
         >>> sf.measure("euclidean").explain({"age": 30, "pay": 8}, {"age": 34, "pay": 5})
-        attribute  comparison  weight  contribution
-        age        16          1       16
-        pay        9           1       9
+        attribute  x   y   comparison  weight  contribution
+        age        30  34  16          1       16
+        pay        8   5   9           1       9
         total 25 is the input of root(2); distance 5
         """
         rows, options = (as_table_row(x), as_table_row(y)), read_options(nan_policy=nan_policy)
@@ -200,6 +200,7 @@ class Measure:
         X: Any,
         *,
         dispersion: str | None = None,
+        shares: bool | None = None,
         workers: int | None = None,
         progress: bool = False,
         nan_policy: NanPolicy = "propagate",
@@ -208,13 +209,17 @@ class Measure:
 
         A difference raised to the power p counts as its column's dispersion^p does. A
         weight that depends on the pair is averaged over all pairs. The weights sum to 1,
-        or for a maximum or minimum the greatest is 1.
+        or for a maximum or minimum the greatest is 1. If the distance is a sum or a mean,
+        the result also has each column's share of the mean distance, as ``.shares``.
 
         Parameters
         ----------
         X : array_like or data frame
         dispersion : {"std", "range", "iqr"}, optional
             By default the measure's own `scale`, or else "std".
+        shares : bool, optional
+            By default they are left out, with a warning, if they alone need a pass over all
+            pairs and it makes more than 10^10 comparisons.
         workers, progress, nan_policy
             As in `pdist`.
 
@@ -227,8 +232,10 @@ class Measure:
         """
         if not isinstance(dispersion, str | None):
             raise TypeError(f"dispersion must be a name, not {dispersion!r}")
-        options = read_options(workers, progress, None, nan_policy)
-        return Plan(self._definition, options, (X,)).implied_weights(read_scale(dispersion))
+        if not isinstance(shares, bool | None):
+            raise TypeError(f"shares must be True, False or None, not {shares!r}")
+        plan = Plan(self._definition, read_options(workers, progress, None, nan_policy), (X,))
+        return plan.implied_weights(read_scale(dispersion), shares)
 
     def __repr__(self) -> str:
         kind, arguments = self._maker

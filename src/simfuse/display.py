@@ -2,10 +2,36 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
 MOST_ROWS = 100
+LONGEST_LABEL = 40
+
+
+def one_line(label: Any, longest: int = LONGEST_LABEL) -> str:
+    text = " ".join(str(label).splitlines())
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def show_pair(x: Any, y: Any, longest: int = LONGEST_LABEL) -> tuple[str, str]:
+    """Two cells of a user's. Long fractions are rounded, unless they would then look equal."""
+    left, right = show_cell(x), show_cell(y)
+    if left == right and isinstance(x, float) and x != y:
+        left, right = str(x), str(y)
+    return one_line(left, longest), one_line(right, longest)
+
+
+def show_cell(cell: Any) -> str:
+    if cell is None:
+        return "missing"
+    if isinstance(cell, float):
+        is_short = float(text := f"{cell:.12g}") == cell
+        return text if is_short else f"{cell:.6g}"
+    if isinstance(cell, set | frozenset):
+        return f"{{{', '.join(sorted(map(str, cell)))}}}"
+    return str(cell).removesuffix(" 00:00:00" if isinstance(cell, dt.datetime) else "")
 
 
 def as_cells(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[list[str]]:

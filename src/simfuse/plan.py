@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,9 +15,10 @@ from simfuse.engine.driver import Program
 from simfuse.engine.expression import Expr, Floats, from_stored
 from simfuse.engine.schedule import Pairs, Panels
 from simfuse.inputs.arrays.rows import storage_of
-from simfuse.inputs.frames import is_frame
+from simfuse.inputs.frames import Names, is_frame
 from simfuse.inputs.tables import further_labels
-from simfuse.measures.explanation import Explanation, Weights, explain, implied_weights
+from simfuse.inputs.tables.given_cells import given_cells, names_of
+from simfuse.measures.explanation import Explanation, Weights, explain, weigh
 from simfuse.measures.formula import Definition, Tables
 from simfuse.measures.scope import Facts, Layout, Scope, Statement, columns_of
 from simfuse.messages import warn
@@ -229,16 +230,26 @@ class Plan:
             with_similarity = self.using(similarity=True).learn()
             if with_similarity[0].depends_on == learnt:
                 statement, facts = with_similarity
+        x, y = self.given_rows(statement.layout.names)
         with np.errstate(all="ignore"):
-            return explain(statement.score, statement.layout.labels, facts)[0]
+            return explain(statement.score, statement.layout.labels, x, y, facts)[0]
 
-    def implied_weights(self, dispersion: str | None) -> Weights:
+    def given_rows(self, names: Names | None) -> Iterator[tuple[Any, ...]]:
+        """The cells of each input of one row, lined up as the measure has them."""
+        is_matrix, by_name = self.traits.reads_matrix, names is not None
+        names = names or names_of(self.inputs[0])  # a fit on an array has none
+        for row, table in zip(self.inputs, self.tables, strict=True):
+            own = table.names if is_matrix and not table.schema else names
+            cells = given_cells(row, own, by_name, is_matrix)
+            # Where the only cell is a vector, it may be missing as a whole.
+            yield cells + (None,) * (table.shape[1] - len(cells))
+
+    def implied_weights(self, dispersion: str | None, shares: bool | None) -> Weights:
         if self.tables[0].shape[0] < 2:
             raise ValueError("X must have at least 2 rows")
         statement, facts = self.learn()
         with np.errstate(all="ignore"):
-            values = implied_weights(statement.score, statement.layout.width, dispersion, facts)
-        return Weights(statement.layout.labels, values)
+            return weigh(statement.score, statement.layout.labels, dispersion, shares, facts)
 
 
 def search_plan(

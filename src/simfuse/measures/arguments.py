@@ -9,6 +9,7 @@ import numpy as np
 
 from simfuse.inputs.arrays.statistics import DISPERSIONS
 from simfuse.inputs.tables.column_types import check_types
+from simfuse.inputs.tables.own_ranges import check_range
 from simfuse.measures.catalog import find_entry
 from simfuse.measures.catalog.entry import CatalogFormula
 from simfuse.measures.formulas.composed import Composition
@@ -155,6 +156,25 @@ def read_inverse_covariance(VI: Any) -> Any:
     return Labelled(zip(labels, floats(VI.loc[labels], "VI").tolist(), strict=True))
 
 
+def read_ranges(ranges: Any) -> Any:
+    """By column, or a list with an entry for each. None leaves a column its span."""
+    if hasattr(ranges, "items"):
+        is_series = isinstance(ranges, Labelled) or getattr(ranges, "ndim", 0) == 1
+        kind, entries = Labelled if is_series else dict, list(ranges.items())
+    elif isinstance(ranges, list | tuple) or getattr(ranges, "ndim", 0) > 0:
+        if isinstance(ranges, tuple) and len(ranges) == 2 and all(map(np.isscalar, ranges)):
+            raise ValueError(
+                f"ranges={ranges} may be one range or two widths. Give it by column, as in "
+                f"{{0: {ranges}}} or {dict(enumerate(ranges))}."
+            )
+        return list(read_ranges(dict(enumerate(ranges))).values())
+    else:
+        raise TypeError(
+            f"ranges must map columns to a width or a pair (low, high), not be {ranges!r}"
+        )
+    return kind((key, None if own is None else check_range(own, key)) for key, own in entries)
+
+
 def read_gamma(gamma: Any) -> float:
     if not 0 <= number(gamma, "gamma") <= 0.5:
         raise ValueError(f"gamma must lie in [0, 0.5], not {gamma}")
@@ -186,6 +206,7 @@ PARAMETERS: dict[str, Callable[[Any], Any]] = {
     "p": read_order,
     "types": check_types,
     "ordinal": one_of(ORDINAL_TREATMENTS, "ordinal"),
+    "ranges": read_ranges,
     "gamma": read_gamma,
     "normalize": one_of((True, False), "normalize"),
     **{name: at_least_zero(name) for name in ("alpha", "beta", "pseudocount")},
@@ -201,7 +222,7 @@ def catalog_formula(name: str, params: Mapping[str, Any]) -> CatalogFormula:
     chain: tuple[Transform, ...] = ()
     min_overlap = None
     for key, value in params.items():
-        if value is None and key in ("w", "V", "VI", "transform", "types"):
+        if value is None and key in ("w", "V", "VI", "transform", "types", "ranges"):
             continue
         if key == "min_overlap":
             min_overlap = read_count(value, key)

@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from simfuse.display import as_html, as_text
-from simfuse.engine.expression import Floats, as_expr
+from simfuse.display import as_html, as_text, show_pair
+from simfuse.engine.expression import Constant, Floats, as_expr
+from simfuse.inputs.tables.given_cells import chosen_cells
+from simfuse.measures.distance_shares import distance_shares
+from simfuse.measures.patterns import Patterns
 from simfuse.measures.scope import Facts
 from simfuse.measures.score import Breakdown, Score
 
@@ -35,6 +38,9 @@ class Explanation:
         needs `fit`.
     parts : tuple of Explanation
         Under `Combine`, each part's own.
+    x, y : tuple
+        The two rows' own values for each attribute, with None for a missing one. An
+        explanation that was stored without them has None in place of the tuples.
 
     Examples
     --------
@@ -51,17 +57,27 @@ class Explanation:
     distance: float
     similarity: float | None
     parts: tuple[Explanation, ...] = ()
+    # Older pickles lack these, and find the defaults on the class.
+    x: tuple[Any, ...] | None = None
+    y: tuple[Any, ...] | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, values: bool = False) -> dict[str, Any]:
         """The columns of a data frame, with a row for each attribute.
+
+        Parameters
+        ----------
+        values : bool
+            Whether to add `x` and `y`, whose entries may be of mixed types.
 
         Examples
         --------
         >>> list(sf.measure("cityblock").explain([0, 5], [1, 2]).to_dict())
         ['attribute', 'comparison', 'weight', 'contribution']
         """
+        rows = {"x": self.x, "y": self.y} if values else {}
         return {
             "attribute": list(self.attributes),
+            **{key: list(row or [None] * len(self.attributes)) for key, row in rows.items()},
             "comparison": self.comparison,
             "weight": self.weight,
             "contribution": self.contribution,
@@ -71,7 +87,9 @@ class Explanation:
         summary = f"total {self.total:.6g} is {self.meaning}; distance {self.distance:.6g}"
         if self.similarity is not None:
             summary += f", similarity {self.similarity:.6g}"
-        columns = self.to_dict()
+        columns = self.to_dict(values=self.x is not None)
+        if self.x and self.y:
+            columns["x"], columns["y"] = zip(*map(show_pair, self.x, self.y), strict=True)
         return list(columns), list(zip(*columns.values(), strict=True)), summary
 
     def __repr__(self) -> str:
@@ -84,13 +102,31 @@ class Explanation:
 class Weights(Mapping[Hashable, float]):
     """A weight for each column, by name or position. `numpy.asarray` gives them in order.
 
+    Attributes
+    ----------
+    attributes : tuple
+        Column names, or positions.
+    shares : mapping or None
+        Each column's share of the mean distance, in the same form. They sum to 1. None
+        unless the distance is a sum or a mean over the columns, with a finite mean above 0.
+
     Examples
     --------
     >>> dict(sf.measure("cityblock").implied_weights([[0, 0], [2, 2]]))
     {0: 0.5, 1: 0.5}
+    >>> dict(sf.measure("hamming").implied_weights([[0, 0], [0, 1]]).shares)
+    {0: 0.0, 1: 1.0}
     """
 
-    def __init__(self, attributes: Sequence[Hashable], values: Floats) -> None:
+    shares: Weights | None = None  # on the class, since older pickles lack it
+    _heading = "weight"
+
+    def __init__(
+        self, attributes: Sequence[Hashable], values: Floats, shares: Floats | None = None
+    ) -> None:
+        if shares is not None:
+            self.shares = Weights(attributes, shares)
+            self.shares._heading = "share"
         self.attributes = tuple(attributes)
         self._rows = list(zip(attributes, values.tolist(), strict=True))
         self._by_name = dict(self._rows)
@@ -107,9 +143,14 @@ class Weights(Mapping[Hashable, float]):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array([value for _, value in self._rows], dtype)
 
-    def _table(self) -> tuple[list[str], Sequence[Sequence[Any]]]:
+    def _table(self) -> tuple[list[str], Sequence[Sequence[Any]], str]:
         rows = [(name, w, "#" * round(30 * np.nan_to_num(w))) for name, w in self._rows]
-        return ["attribute", "weight", ""], rows
+        if self.shares is None:
+            return ["attribute", self._heading, ""], rows, ""
+        shares = self.shares._table()[1]
+        both = [(*row, *share[1:]) for row, share in zip(rows, shares, strict=True)]
+        footer = "share is the column's part of the mean distance"
+        return ["attribute", "weight", "", "share", ""], both, footer
 
     def __repr__(self) -> str:
         return as_text(*self._table())
@@ -118,7 +159,9 @@ class Weights(Mapping[Hashable, float]):
         return as_html(*self._table())
 
 
-def per_attribute(breakdown: Breakdown, field: str, count: int, facts: Facts) -> Floats:
+def per_attribute(
+    breakdown: Breakdown, field: str, count: int, facts: Facts | Patterns
+) -> Floats:
     values = np.full(count, np.nan if field == "comparison" else 0.0)
     for terms in breakdown.terms:
         places = slice(None) if terms.positions is None else terms.positions
@@ -137,7 +180,11 @@ def spread_out(total: float, shares: Floats, weights: Floats) -> Floats:
 
 
 def explain(
-    score: Score, labels: Sequence[Hashable], facts: Facts
+    score: Score,
+    labels: Sequence[Hashable],
+    x: tuple[Any, ...],
+    y: tuple[Any, ...],
+    facts: Facts,
 ) -> tuple[Explanation, Floats]:
     """The explanation, and how much each attribute keeps the two rows apart."""
     breakdown = score.breakdown()
@@ -166,13 +213,14 @@ def explain(
 
     if not breakdown.parts:
         numbers = (comparison, weight, contribution, total, facts.of(breakdown.meaning))
-        return Explanation(tuple(labels), *numbers, distance, similarity), blame
+        return Explanation(tuple(labels), *numbers, distance, similarity, (), x, y), blame
 
     # A part's similarity is no sum over its columns, but its shortfall can be shared out.
     parts, contributions = [], []
     shortfalls = spread_out(distance, blame, weight)
     for (inner, positions), share in zip(breakdown.parts, shortfalls, strict=True):
-        part, inner_blame = explain(inner, [labels[at] for at in positions], facts)
+        cells = chosen_cells(x, positions), chosen_cells(y, positions)
+        part, inner_blame = explain(inner, [labels[at] for at in positions], *cells, facts)
         parts.append(part)
         contributions.append(spread_out(share, inner_blame, part.weight))
     contribution = np.concatenate(contributions)
@@ -182,12 +230,48 @@ def explain(
         np.concatenate([part.weight * own for part, own in zip(parts, weight, strict=True)]),
         contribution,
         *(distance, "the distance", distance, similarity, tuple(parts)),
+        x=tuple(cell for part in parts for cell in part.x or ()),
+        y=tuple(cell for part in parts for cell in part.y or ()),
     ), contribution
 
 
-def implied_weights(score: Score, count: int, dispersion: str | None, facts: Facts) -> Floats:
+def weigh(
+    score: Score,
+    labels: Sequence[Hashable],
+    dispersion: str | None,
+    shares: bool | None,
+    facts: Facts,
+) -> Weights:
+    """See `Measure.implied_weights`."""
+    patterns = Patterns.of(score.addends and score.addends.attributes, facts)
+    weights = implied_weights(score, len(labels), dispersion, facts, patterns)
+    if shares is False:
+        return Weights(labels, weights)
+    # One more pass is no surprise after the weights have taken one.
+    at_any_cost = shares or (patterns is None and visits_pairs(score.breakdown()))
+    found = distance_shares(score, len(labels), facts, patterns, at_any_cost)
+    return Weights(labels, weights, found)
+
+
+def visits_pairs(breakdown: Breakdown) -> bool:
+    """Whether its implied weights do."""
+    if any(visits_pairs(part.breakdown()) for part, _ in breakdown.parts):
+        return True
+    weights = (as_expr(terms.weight) for terms in breakdown.terms)
+    return bool(np.any(breakdown.by_size)) or not all(isinstance(w, Constant) for w in weights)
+
+
+def implied_weights(
+    score: Score,
+    count: int,
+    dispersion: str | None,
+    facts: Facts,
+    patterns: Patterns | None = None,
+) -> Floats:
     breakdown = score.breakdown()
-    weights = per_attribute(breakdown, "weight", len(breakdown.parts) or count, facts)
+    weights = per_attribute(
+        breakdown, "weight", len(breakdown.parts) or count, patterns or facts
+    )
     if breakdown.parts:
         by_column = np.zeros(count)
         for (inner, positions), own in zip(breakdown.parts, weights, strict=True):

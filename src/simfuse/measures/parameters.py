@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine.expression import Floats
-from simfuse.inputs.frames import Names
+from simfuse.inputs.frames import Names, label
 from simfuse.inputs.matching import find_columns, plain_name
 
 LARGEST_KEPT_PARAMETER = 1 << 17  # bytes
@@ -93,6 +94,24 @@ def by_position(values: Any, names: Names | None, count: int, argument: str) -> 
             f"but has shape {values.shape}"
         )
     return values
+
+
+def entries_by_position(
+    values: Any, names: Names | None, count: int, argument: str
+) -> dict[int, Any]:
+    """Those that are not None, from a list, a dict or a Series of any kind of entries."""
+    entries = list(values.values() if isinstance(values, dict) else values)
+    if goes_by_name(values, names):
+        places = find_columns(values, names, count, argument, isinstance(values, Labelled))
+    elif len(places := list(range(count))) != len(entries):
+        raise ValueError(
+            f"{argument} must have one entry for each of the {count} columns, "
+            f"but has {len(entries)}"
+        )
+    for at, uses in Counter(places).items():
+        if uses > 1:
+            raise ValueError(f"{argument} names column {label(names, at)!r} twice")
+    return {at: own for at, own in zip(places, entries, strict=True) if own is not None}
 
 
 def by_value(key: str, value: Any) -> tuple[Any, ...] | None:

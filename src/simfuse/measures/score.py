@@ -10,11 +10,12 @@ import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.engine.bound import derive
-from simfuse.engine.expression import Expr, Floats, Table, Value
+from simfuse.engine.expression import Constant, Expr, Floats, Table, Value
 from simfuse.inputs.arrays.statistics import dispersions
 from simfuse.measures.scope import Scope
 from simfuse.measures.steps.aggregate import SUM, Aggregation
-from simfuse.measures.terms.columns import input_columns
+from simfuse.measures.terms.columns import Columns, input_columns
+from simfuse.measures.terms.groups import Groups
 
 
 @dataclass(slots=True)
@@ -41,6 +42,22 @@ class Breakdown:
     # For all columns or each: no such law is known, so the comparisons' mean size stands in.
     by_size: Any = False
     parts: Sequence[tuple[Score, Sequence[int]]] = ()  # with the positions of their columns
+
+
+class Addends(NamedTuple):
+    """`total` is the sum of weight * comparison, where each comparison is a separation."""
+
+    terms: Callable[[], Sequence[Terms]]
+    total: Expr
+    attributes: Groups | None = None  # if the distance is one multiple of it for all pairs
+    parts: Sequence[tuple[Score, Sequence[int]]] = ()  # one for each of the terms
+
+    @classmethod
+    def of(cls, separation: Expr, weights: Floats | None, columns: Columns) -> Addends:
+        """For a weighted sum over the columns that both rows have."""
+        weight = Constant(1.0 if weights is None else weights) * (columns.present or 1)
+        terms = [Terms(separation, weight, columns.count)]
+        return cls(lambda: terms, columns.sum(separation, weights))
 
 
 class Overlap(NamedTuple):
@@ -86,6 +103,7 @@ class Score:
     offset: float | None = 1  # distance + similarity, if that is constant
     before_users: Callable[[bool], Expr] | None = None  # the key ahead of a user's transform
     is_directed: bool = False  # as its formula is
+    addends: Addends | None = None  # of a sum or mean; with a `shortfall`, they are of that
 
     def key(self, single_result: bool) -> Expr:
         """What a search ranks by: the distance or, if it saturates, a number beyond [0, 1)."""

@@ -7,15 +7,27 @@ from typing import Any
 
 import numpy as np
 
+from simfuse.display import show_pair
 from simfuse.engine.expression import Floats
 from simfuse.measures.explanation import Explanation, Weights
 from simfuse.options import whole_number
-from simfuse.plot.common import AS_TEXT, new_axes
-from simfuse.plot.ticks import label_ticks
+from simfuse.plot.common import AS_TEXT, check_axes, new_axes
+from simfuse.plot.ticks import (
+    LABEL_SHARE,
+    LARGEST_FONT,
+    SMALLEST_FONT,
+    label_ticks,
+    longest_in_ems,
+    right_ticks,
+)
+
+LONGEST_VALUE = 24
 
 
 def explanation(explained: Explanation, *, top: int = 20, ax: Any = None) -> Any:
     """Each attribute's contribution to one pair's score, the greatest first.
+
+    The two rows' values stand to the right of each bar.
 
     Parameters
     ----------
@@ -41,7 +53,8 @@ def explanation(explained: Explanation, *, top: int = 20, ax: Any = None) -> Any
         f"{name} (not compared)" if np.isnan(comparison) else name
         for name, comparison in zip(explained.attributes, explained.comparison, strict=True)
     ]
-    ax = draw_bars(labels, explained.contribution, top, ax)
+    cells = list(zip(explained.x or (), explained.y or (), strict=True))
+    ax = draw_bars(labels, [explained.contribution], top, ax, cells)
     ax.set_xlabel(f"Contribution to {explained.meaning}", **AS_TEXT)
     title = f"Distance {explained.distance:.3g}"
     if explained.similarity is not None:
@@ -52,6 +65,8 @@ def explanation(explained: Explanation, *, top: int = 20, ax: Any = None) -> Any
 
 def implied_weights(weights: Weights, *, top: int = 20, ax: Any = None) -> Any:
     """The weight that a measure really puts on each column, the greatest first.
+
+    If there are shares of the mean distance, they get a second bar and set the order.
 
     Parameters
     ----------
@@ -74,25 +89,53 @@ def implied_weights(weights: Weights, *, top: int = 20, ax: Any = None) -> Any:
         raise TypeError(
             f"weights must come from Measure.implied_weights, not be {type(weights)}"
         )
-    ax = draw_bars(weights.attributes, np.asarray(weights), top, ax)
-    ax.set_xlabel("Implied weight")
+    if weights.shares is None:
+        ax = draw_bars(weights.attributes, [np.asarray(weights)], top, ax)
+        ax.set_xlabel("Implied weight")
+        return ax
+    ax = draw_bars(
+        weights.attributes, [np.asarray(weights), np.asarray(weights.shares)], top, ax
+    )
+    names = ["Implied weight", "Share of the mean distance"]
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
+    ax.legend(ax.containers[-2:], names, ncols=2, frameon=False, **place)
     return ax
 
 
-def draw_bars(labels: Sequence[Any], values: Floats, top: int, ax: Any) -> Any:
-    order = np.argsort(-np.abs(values), kind="stable")
+def draw_bars(
+    labels: Sequence[Any],
+    series: Sequence[Floats],
+    top: int,
+    ax: Any,
+    notes: Sequence[tuple[Any, Any]] = (),
+) -> Any:
+    """A bar of each series for each label, in the order of the last. `notes` are two cells."""
+    order = np.argsort(-np.abs(series[-1]), kind="stable")
     shown, rest = order[: whole_number(top, "top")], order[top:]
-    names, lengths = [labels[at] for at in shown], values[shown].tolist()
-    colors = ["C0" if length >= 0 else "C3" for length in lengths]
-    if len(rest):
-        names.append(f"{len(rest)} more")
-        lengths.append(values[rest].sum())
-        colors.append("0.6")
-    ax = ax or new_axes((6.4, 1.2 + 0.3 * len(names)))
-    bars = ax.barh(range(len(names)), np.nan_to_num(lengths, posinf=0, neginf=0), color=colors)
-    ax.bar_label(bars, [f"{length:.3g}" for length in lengths], padding=3)
-    label_ticks(ax.yaxis, names)
+    names = [labels[at] for at in shown] + [f"{len(rest)} more"] * bool(len(rest))
+    texts = ["  vs  ".join(show_pair(*notes[at], LONGEST_VALUE)) for at in shown if notes]
+    ems = longest_in_ems(names) + longest_in_ems(texts, str)
+    if ax is None:
+        height = 1.2 + (0.1 + 0.2 * len(series)) * len(names)
+        ax, font = new_axes((max(6.4, 4.4 + ems * LARGEST_FONT / 72), height)), None
+    else:
+        room = LABEL_SHARE * check_axes(ax, "ax").bbox.width * 72 / ax.figure.dpi
+        font = None if ems * LARGEST_FONT < room else max(SMALLEST_FONT + 2, room / ems)
+    for number, values in enumerate(series):
+        lengths = values[shown].tolist() + [values[rest].sum()] * bool(len(rest))
+        if len(series) > 1:
+            colors = ["0.7" if number == 0 else "C0"]
+        else:
+            colors = ["C0" if length >= 0 else "C3" for length in values[shown]] + ["0.6"]
+        thickness = 0.8 / len(series)
+        places = np.arange(len(names)) + (number + 0.5) * thickness - 0.4
+        drawn = np.nan_to_num(lengths, posinf=0, neginf=0)
+        bars = ax.barh(places, drawn, thickness, color=colors)
+        ax.bar_label(bars, [f"{length:.3g}" for length in lengths], padding=3)
+    label_ticks(ax.yaxis, names, **(style := {"fontsize": font} if font else {}))
+    if texts:
+        right_ticks(ax, range(len(texts)), texts, color="0.3", **style)
     ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.margins(x=0.15)
+    ax.margins(x=0.2)
     ax.spines[["top", "right"]].set_visible(False)
     return ax

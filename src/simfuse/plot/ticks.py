@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from simfuse.display import one_line
 from simfuse.plot.common import AS_TEXT, MOST_LABELS
 
-LONGEST_LABEL = 40
 LARGEST_FONT, SMALLEST_FONT = 10, 4
 LABEL_SHARE = 0.4  # the most that labels may take of axes that are given
 
@@ -16,9 +16,13 @@ def label_ticks(axis: Any, labels: Sequence[Any], **style: Any) -> None:
     axis.set_ticks(range(len(labels)), list(map(one_line, labels)), **AS_TEXT, **style)
 
 
-def one_line(label: Any) -> str:
-    text = " ".join(str(label).splitlines())
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+def right_ticks(ax: Any, places: Any, texts: Sequence[str], **style: Any) -> Any:
+    """A column of text beside the axes."""
+    side = ax.secondary_yaxis("right")
+    side.set_yticks(places, texts, **AS_TEXT, **style)
+    side.tick_params(length=0)
+    side.spines["right"].set_visible(False)
+    return side
 
 
 def fit_labels(ax: Any, labels: Sequence[Any], sides: str, *, may_grow: bool) -> None:
@@ -40,9 +44,9 @@ def fit_labels(ax: Any, labels: Sequence[Any], sides: str, *, may_grow: bool) ->
         label_ticks(ax.yaxis, labels, fontsize=size)
 
 
-def longest_in_ems(labels: Sequence[Any]) -> float:
+def longest_in_ems(labels: Sequence[Any], shown: Callable[[Any], str] = one_line) -> float:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
     measure, font = text_to_path.get_text_width_height_descent, FontProperties(size=1)
-    return max(measure(one_line(label), font, ismath=False)[0] for label in labels)
+    return max((measure(text, font, ismath=False)[0] for text in map(shown, labels)), default=0)

@@ -36,6 +36,11 @@ class Table(NamedTuple):
         """True for the rows that lack this column."""
         return np.isnan(gap_marks(self.values[column]))
 
+    def take(self, rows: Any) -> Table:
+        """Those rows, of a table without sets."""
+        values = [None if column is None else column[rows] for column in self.values]
+        return self._replace(values=values, shape=(len(rows), self.shape[1]))
+
     def check_complete(self) -> None:
         for column, values in enumerate(self.values):
             if values is not None and (gaps := self.gaps(column)).any():

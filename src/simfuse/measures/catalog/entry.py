@@ -161,6 +161,7 @@ class CatalogFormula(Formula):
             score.breakdown,
             overshoots=score.overshoots,
             embedding=score.embedding,
+            addends=score.addends,
         )
         found = apply_all(self.to_similarity, start, scope)
         if found.overshoots:  # no learnt range holds an infinite distance

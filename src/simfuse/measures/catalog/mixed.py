@@ -20,7 +20,7 @@ ENTRIES = [
         METRIC,
         domain=Domain("tables of numbers, dates, categories and booleans"),
         source="Gower 1971, as in R cluster::daisy",
-        parameters=("types", "w", "ordinal"),
+        parameters=("types", "w", "ordinal", "ranges"),
     ),
     entry(
         "ichino_yaguchi",

@@ -219,7 +219,9 @@ ENTRIES = [
     of_proportions(
         "hellinger",
         "d = sqrt(sum (sqrt p - sqrt q)^2)",
-        OnProportions(("sqdiff of roots", "root(2)"), SQDIFF.term, fn.sqrt, of_roots=True),
+        OnProportions(
+            ("sqdiff of roots", "root(2)"), SQDIFF.term, fn.sqrt, of_roots=True, is_linear=False
+        ),
         METRIC,
     ),
     of_proportions(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, Literal, TypeAlias
@@ -18,7 +18,7 @@ from simfuse.inputs.arrays.rows import as_truth
 from simfuse.measures.formula import Formula, Tables, Traits
 from simfuse.measures.parameters import by_position
 from simfuse.measures.scope import Scope
-from simfuse.measures.score import Breakdown, Score, Terms, require_overlap
+from simfuse.measures.score import Addends, Breakdown, Score, Terms, require_overlap
 from simfuse.measures.terms.columns import Columns, input_columns
 from simfuse.measures.terms.counts import Counts
 
@@ -30,6 +30,15 @@ def is_linear(node: Expr) -> bool:
         return True
     scales = node.op == Op.MULTIPLY and isinstance(node.arguments[1], Constant)
     return (scales or node.op == Op.ADD) and all(map(is_linear, node.arguments))
+
+
+def truth_columns(scope: Scope) -> Columns:
+    return Columns(scope, lambda values: np.where(np.isnan(values), np.nan, values != 0))
+
+
+def mismatches(scope: Scope, weights: Floats | None) -> Sequence[Terms]:
+    columns = truth_columns(scope)
+    return Addends.of(columns.apply(Op.MISMATCH), weights, columns).terms()
 
 
 @dataclass(frozen=True)
@@ -89,13 +98,23 @@ class Binary(Formula):
             similarity,
             self.signed,
         )
+        if self.is_mean_of_mismatches:
+            score.addends = Addends(lambda: mismatches(scope, weights), counts.mismatches)
         return require_overlap(score, scope, weights)
+
+    @functools.cached_property
+    def is_mean_of_mismatches(self) -> bool:
+        """Whether it is a ratio of sums in which nothing else keeps two rows apart."""
+        if not self.traits.is_count_ratio or callable(self.undefined):
+            return False
+        matches: Any = SimpleNamespace(a=1, b=0, c=0, d=1, mismatches=0, n=2)
+        return self.balance(matches)[1] == 0
 
     def breakdown(
         self, scope: Scope, counts: Counts, weights: Floats | None, similarity: Expr
     ) -> Breakdown:
         """The matches share the similarity, and the mismatches the rest of the weight."""
-        columns = Columns(scope, lambda values: np.where(np.isnan(values), np.nan, values != 0))
+        columns = truth_columns(scope)
         total = (1 + similarity) / 2 if self.signed else similarity
         matches = counts.a + counts.d * self.absences
         match = fn.where(columns.x, 1, self.absences)
@@ -156,4 +175,5 @@ class Dice(Binary):
             return Breakdown([terms], disagreement / whole, "the distance")
 
         score = Score(disagreement / whole, breakdown, agreement / whole)
+        score.addends = Addends.of(differ, weights, columns)
         return require_overlap(score, scope, weights)

@@ -134,6 +134,10 @@ class Combination(Formula):
             parts.append((score, columns_of(inner, positions[number], scope.names)))
         scope.treat(scope.nan_policy, 1)  # the parts have counted the overlap
         whole = compose(Groups(groups, self.w), True, self.aggregate, (), scope)
+        # A part on one column has nothing to share out.
+        add_up = all(score.addends or len(set(columns)) == 1 for score, columns in parts)
+        addends = whole.addends if add_up else None
+        whole.addends = addends and addends._replace(attributes=None, parts=parts)
         return whole.explained(parts=parts)
 
     def check_shortfall(self, most: float, number: int) -> None:

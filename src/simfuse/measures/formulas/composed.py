@@ -20,7 +20,7 @@ from simfuse.inputs.frames import Names
 from simfuse.measures.embedding import of_powers, through
 from simfuse.measures.formula import Formula, Tables, Traits
 from simfuse.measures.scope import Scope, bind
-from simfuse.measures.score import Breakdown, Score, Terms, relative_powers
+from simfuse.measures.score import Addends, Breakdown, Score, Terms, relative_powers
 from simfuse.measures.steps.aggregate import (
     MAX,
     MEAN,
@@ -148,6 +148,7 @@ class Composition(Formula):
         score = compose(
             attributes, closeness, self.aggregate, transforms, scope, value, embedding
         )
+        score.addends = None if p else score.addends
         return replace(score, breakdown=lambda: self.breakdown(score, scope, batches, scale))
 
     def breakdown(
@@ -215,7 +216,7 @@ def compose(
             return attributes.require_overlap(result, scope.min_overlap, scope.needs_weight)
         return result
 
-    def terms(group: Group) -> Terms:
+    def terms(group: Group, closeness: bool = closeness) -> Terms:
         with np.errstate(invalid="ignore"):
             nominal = aggregate.normalise(attributes.every_weight())
         weight: Expr = Constant(group.select(nominal))
@@ -240,6 +241,10 @@ def compose(
         operations = (getattr(group.term, "op", None) for group in attributes.groups)
         start.is_unchecked = any(map(callable, operations))
         start.overshoots, start.embedding = attributes.overshoots, embedding
+    if aggregate.is_linear:
+        start.addends = Addends(
+            lambda: [terms(g, False) for g in attributes.groups], start.distance, attributes
+        )
     return apply_all(transforms, start, scope)
 
 

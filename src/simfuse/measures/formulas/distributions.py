@@ -13,7 +13,7 @@ from simfuse.engine.isa import Op
 from simfuse.measures.formula import Formula, Traits
 from simfuse.measures.formulas.shares import proportions
 from simfuse.measures.scope import Scope
-from simfuse.measures.score import Breakdown, Score, Terms, require_overlap
+from simfuse.measures.score import Addends, Breakdown, Score, Terms, require_overlap
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ class KullbackLeibler(Formula):
             terms = Terms(excess(), fn.present(p, q), scope.count)
             return Breakdown([terms], total, "the distance", by_size=True)
 
-        return require_overlap(Score(total, breakdown), scope)
+        addends = Addends(lambda: breakdown().terms, total)
+        return require_overlap(Score(total, breakdown, addends=addends), scope)
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ class OnProportions(Formula):
     term: Callable[[Expr, Expr], Expr]
     finish: Callable[[Expr], Expr]
     of_roots: bool = False
+    is_linear: bool = True  # `finish` only scales
 
     def steps(self) -> tuple[str, str, str]:
         return f"{self.words[0]} of proportions", "sum", self.words[1]
@@ -107,7 +109,9 @@ class OnProportions(Formula):
         breakdown = Breakdown(
             [Terms(term, fn.present(p, q), scope.count)], total, "the sum", by_size=True
         )
-        return require_overlap(Score(self.finish(total), lambda: breakdown), scope)
+        addends = Addends(lambda: breakdown.terms, total) if self.is_linear else None
+        score = Score(self.finish(total), lambda: breakdown, addends=addends)
+        return require_overlap(score, scope)
 
 
 @dataclass(frozen=True)

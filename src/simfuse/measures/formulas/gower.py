@@ -12,9 +12,13 @@ from simfuse.engine import functions as fn
 from simfuse.engine.bound import derive
 from simfuse.engine.expression import Constant, Floats
 from simfuse.engine.isa import Op
+from simfuse.inputs.frames import Names, label
 from simfuse.inputs.tables.coded import is_unknown
+from simfuse.inputs.tables.own_ranges import width_of
+from simfuse.inputs.tables.table import Schema
 from simfuse.measures.formulas.composed import compose
 from simfuse.measures.formulas.tabular import BY_OVERLAP, TableFormula
+from simfuse.measures.parameters import entries_by_position
 from simfuse.measures.scope import Scope
 from simfuse.measures.score import Score
 from simfuse.measures.steps.aggregate import MEAN
@@ -31,13 +35,43 @@ class Gower(TableFormula):
     types: Any = None
     w: Any = None
     ordinal: str = "classic"
+    ranges: Any = None
     traits = BY_OVERLAP
 
     def steps(self) -> tuple[str, str, str]:
         return "absdiff / range, or mismatch", "mean", "complement"
 
+    def own_ranges(self, names: Names | None, count: int) -> dict[int, Any]:
+        if self.ranges is None:
+            return {}
+        return entries_by_position(self.ranges, names, count, "ranges")
+
+    def with_own_ranges(self, schema: Schema, names: Names | None) -> Schema:
+        schema = list(schema)
+        for at, given in self.own_ranges(names, len(schema)).items():
+            facts, name = schema[at], label(names, at)
+            if facts["type"] == "ignore" and not self.ignores(at, names, len(schema)):
+                continue  # it happens to be empty
+            if facts["type"] == "ordinal" and self.ordinal != "classic":
+                raise ValueError(
+                    f'ranges names column {name!r}, which ordinal="{self.ordinal}" compares by '
+                    'its ranks. Use ordinal="classic".'
+                )
+            schema[at] = facts | {"range": (0.0, width_of(given, facts, name)), "is own": True}
+        return schema
+
+    def ignores(self, at: int, names: Names | None, count: int) -> bool:
+        types = dict(enumerate(self.types)) if isinstance(self.types, list) else self.types
+        if not isinstance(types, dict):
+            return types == "ignore"
+        keys = (label(names, at), at, at - count)
+        return next((types[key] for key in keys if key in types), None) == "ignore"
+
     def score(self, scope: Scope) -> Score:
         table, groups = TypedTable(scope, "gower", SCALAR_TYPES), []
+        if self.ranges is not None:
+            table.schema = derive(self.with_own_ranges, table.schema, scope.names)
+            scope.decide(derive(len, table.schema))  # so that every call checks them first
         as_numbers = ("numeric", "ordinal") if self.ordinal == "classic" else ("numeric",)
         if positions := table.of_type(*as_numbers):
             groups.append(table.differences(positions))

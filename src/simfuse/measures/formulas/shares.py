@@ -14,7 +14,7 @@ from simfuse.engine.expression import Apply, Constant, Expr, Repair
 from simfuse.engine.isa import Op
 from simfuse.measures.formula import Formula
 from simfuse.measures.scope import Scope
-from simfuse.measures.score import Breakdown, Overlap, Score, Terms, require_overlap
+from simfuse.measures.score import Addends, Breakdown, Overlap, Score, Terms, require_overlap
 from simfuse.measures.terms.columns import Columns, input_columns
 
 Term = Callable[[Expr, Expr], Expr]
@@ -99,6 +99,8 @@ class Shares(Formula):
         plain = sums(x, y)
         whole = plain[2]
         score = Score(ratio(0), breakdown, ratio(1))
+        if getattr(differ := self.differ(x, y), "op", None) in (Op.ABSDIFF, Op.SQDIFF):
+            score.addends = Addends.of(differ, weights, columns)
         if weights is None and not self.of_proportions:
             score.overlap = self.overlap(x, y, score.distance)
         return require_overlap(score, scope, weights)

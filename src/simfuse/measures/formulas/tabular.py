@@ -42,14 +42,21 @@ class TableFormula(Formula):
                 counts += ~table.gaps(at)
         return counts
 
+    def own_ranges(self, names: frames.Names | None, count: int) -> dict[int, Any]:
+        """Those that the user has given, by position."""
+        return {}
+
     def describe(self, learnt: Learnt) -> str:
-        rows = []
+        rows, own = [], self.own_ranges(learnt["names"], learnt["count"])
         for at, facts in enumerate(learnt["schema"]):
             ends, levels = range_of(facts), facts.get("levels", [])
             shown = ", ".join(map(str, levels[:6])) + (
                 f", ... ({len(levels)})" if levels[6:] else ""
             )
             span = "" if ends is None else "{} to {}".format(*ends)
+            if at in own:
+                given = "{} to {}".format(*own[at]) if type(own[at]) is tuple else own[at]
+                span = f"{span} (given: {given})".lstrip()
             rows.append(
                 (frames.label(learnt["names"], at), type_name(facts["type"]), span, shown)
             )

@@ -55,6 +55,8 @@ def over_max_d(t: Score, scope: Scope) -> Score:
         share = fn.at_most(share, limit)
     embedding = through(t.embedding, np.multiply, largest)
     shares = replace(t, distance=share, overshoots=scope.extrapolates, embedding=embedding)
+    if t.addends and scope.frozen:  # the pairs beyond max_d are clipped
+        shares.addends = t.addends._replace(attributes=None)
     return complement(shares, scope)
 
 
@@ -101,6 +103,7 @@ def root(p: float = 2.0) -> Transform:
     p = positive(p, "p")
 
     def apply(t: Score, scope: Scope) -> Score:
+        t = t if p == 1 else replace(t, addends=None)
         if t.similarity is None:
             embedding = through(t.embedding, np.power, p) if p >= 1 / 8 else None
             return replace(t, distance=fn.power(t.distance, 1 / p), embedding=embedding)

@@ -102,7 +102,7 @@ class TypedTable:
 
         if not self.scope.extrapolates:
             return up_to(spans)
-        group = up_to(derive(np.where, self.each(positions, varies), np.inf, spans))
+        group = up_to(derive(np.where, self.each(positions, may_exceed), np.inf, spans))
         group = self.clipping_unknown_levels(group, up_to(spans))
         return replace(group, unclipped=group.value)
 
@@ -113,7 +113,9 @@ class TypedTable:
             return clipped
         term = fn.snap(group.term, 1, self.scope.limits)
         if has_range:
-            term = fn.where(Constant(self.each(group.positions, varies)), term, clipped.term)
+            term = fn.where(
+                Constant(self.each(group.positions, may_exceed)), term, clipped.term
+            )
         return replace(group, term=term, unclipped=term)
 
     def clipping_unknown_levels(self, group: Group, clipped: Group) -> Group:
@@ -149,9 +151,10 @@ def stacked(tables: Sequence[Any], position: int) -> Floats:
     return values[~np.isnan(values)]
 
 
-def varies(facts: dict[str, Any]) -> bool:
-    """Without a range there is no scale for a new value, which is just a mismatch."""
-    return facts["range"][0] < facts["range"][1]
+def may_exceed(facts: dict[str, Any]) -> bool:
+    """Whether a search lets the term pass 1. A range of the user's own is a cap. Without any,
+    there is no scale for a new value, which is just a mismatch."""
+    return facts["range"][0] < facts["range"][1] and "is own" not in facts
 
 
 def magnified(values: Any, facts: dict[str, Any]) -> Floats:
