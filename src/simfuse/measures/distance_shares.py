@@ -36,7 +36,7 @@ def distance_shares(
             return None
         totals = np.zeros(count)
         for term, positions in pieces(score.addends, score.distance, range(count)):
-            program = compile_attributes(term, len(positions), spreads_gaps=False)
+            program = compile_attributes(term, len(positions), spreads_gaps=True)
             found = moments(
                 facts.pairs(program, score.is_directed), facts.options, len(positions)
             )
