@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.spatial import distance
 
 import simfuse as sf
-from simfuse.measures import distance_shares, patterns
+from simfuse.measures import distance_shares, patterns, sorted_sums
 from simfuse.measures.scope import Facts
 from tests.support.mixed_tables import (
     CLAIM,
@@ -52,7 +52,7 @@ def shares(measure, rows, **how):
 def no_pass(monkeypatch):
     """Sorting must do it all, in several chunks."""
     monkeypatch.setattr(patterns, "FEWEST_ROWS", 0)
-    monkeypatch.setattr(patterns, "CHUNK_CELLS", 64)
+    monkeypatch.setattr(sorted_sums, "CHUNK_CELLS", 64)
     monkeypatch.setattr(Facts, "pairs", None)
 
 
@@ -129,6 +129,39 @@ def test_however_the_rows_are_held(name, by_sorting, rng, request):
         bits = sf.Bits(np.packbits(truths, axis=1), 9)
         for rows in truths, bits, sparse.csr_array(truths * 1.0), truths.astype("f4", "F"):
             assert_close(shares(sf.measure(name), rows), normalised(abs(x - y)))
+
+
+@pytest.mark.parametrize(
+    ("name", "power"), [("cityblock", 1), ("sqeuclidean", 2), ("hamming", 0)]
+)
+def test_sparse_amounts_by_sorting(name, power, rng, no_pass):
+    cells = rng.integers(-2, 3, (30, 6)) * (rng.random((30, 6)) < [0, 0.1, 0.2, 0.5, 1, 1])
+    cells = cells + np.array([0, 0, 0, 0, 0, 1e9])
+    x, y = ends(cells)
+    parts = (abs(x - y) ** power if power else x != y) * np.arange(1, 7)
+    measure = sf.measure(name, w=np.arange(1, 7))
+    assert_close(shares(measure, sparse.csr_array(cells)), normalised(parts))
+
+
+@pytest.mark.parametrize("policy", ["omit", "propagate"])
+@pytest.mark.parametrize("by_sorting", [False, True])
+def test_parts_with_gaps(by_sorting, policy, request):
+    cells = gappy_table()[1:]
+    x, y = ends(cells)
+    gaps = abs(x - y) / np.nanmax(abs(x - y), axis=0)
+    first = np.pad(of_means(gaps[:, :2], [1, 4])[1], [(0, 0), (0, 2)])
+    second = np.pad(np.sign(gaps[:, 2:3]), [(0, 0), (2, 1)])
+    if policy == "omit":
+        known = np.column_stack([first.sum(axis=1), second.sum(axis=1)])
+        weights = of_means(known, [3, 1])[0]
+        parts = weights[:, :1] * np.nan_to_num(first) + weights[:, 1:] * np.nan_to_num(second)
+    else:
+        parts = 3 * first + second
+    inner = sf.Combine([([1, 0], sf.measure("gower", w=[4, 1]))])
+    measure = sf.Combine([([0, 1], inner), (2, "hamming")], w=[3, 1])
+    if by_sorting:
+        request.getfixturevalue("no_pass")
+    assert_close(shares(measure, cells, nan_policy=policy), normalised(parts))
 
 
 def over(parts, whole):
@@ -230,8 +263,10 @@ def test_pairs_beyond_a_fitted_max_d_count_as_clipped(monkeypatch):
     assert_close(shares(fitted, X), normalised(abs(x - y) / np.maximum(d, most)))
 
 
-def test_combine_adds_over_parts():
-    inner = sf.Combine([([1, 0], "cityblock"), ([2], "euclidean")], w=[1, 2])
+@pytest.mark.parametrize("alone", ["euclidean", "cityblock"])
+def test_combine_adds_over_parts(alone, monkeypatch):
+    monkeypatch.setattr(patterns, "FEWEST_ROWS", 0)
+    inner = sf.Combine([([1, 0], "cityblock"), ([2], alone)], w=[1, 2])
     measure = sf.Combine([([3, 1, 0], inner), ([1, 2], "gower")], w=[3, 1])
     x, y = ends(X)
     gaps, parts = abs(x - y), np.zeros((len(x), 4))

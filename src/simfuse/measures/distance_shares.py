@@ -7,13 +7,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine.bound import item
 from simfuse.engine.compiler import compile_attributes
-from simfuse.engine.expression import Constant, Expr, Floats, as_expr, rebuild
+from simfuse.engine.expression import Expr, Floats, as_expr
 from simfuse.engine.sinks.moments import moments
 from simfuse.measures.patterns import Patterns
 from simfuse.measures.scope import Facts
-from simfuse.measures.score import Addends, Score
+from simfuse.measures.score import Addends, Score, as_single
 from simfuse.messages import warn
 
 MOST_COMPARISONS = 1e10  # some seconds' worth
@@ -63,15 +62,4 @@ def pieces(
             yield term, own[:1]
         else:
             assert inner.addends is not None
-            yield from pieces(inner.addends, at_first_attribute(term), own)
-
-
-def at_first_attribute(term: Expr) -> Expr:
-    """A part's term, whose weight is a table of one entry, as a plain value of the pair."""
-
-    def swap(node: Expr) -> Expr | None:
-        if isinstance(node, Constant) and node.varies:
-            return Constant(item(node.value, 0, is_table=False))
-        return None
-
-    return rebuild(term, swap)
+            yield from pieces(inner.addends, as_single(term), own)

@@ -243,7 +243,7 @@ def weigh(
     facts: Facts,
 ) -> Weights:
     """See `Measure.implied_weights`."""
-    patterns = Patterns.of(score.addends and score.addends.attributes, facts)
+    patterns = Patterns.of(score, len(labels), facts)
     weights = implied_weights(score, len(labels), dispersion, facts, patterns)
     if shares is False:
         return Weights(labels, weights)
@@ -275,7 +275,7 @@ def implied_weights(
     if breakdown.parts:
         by_column = np.zeros(count)
         for (inner, positions), own in zip(breakdown.parts, weights, strict=True):
-            shares = implied_weights(inner, len(positions), dispersion, facts)
+            shares = implied_weights(inner, len(positions), dispersion, facts, patterns)
             np.add.at(by_column, positions, own * shares / shares.sum() if own else 0)
         return by_column / by_column.sum()
     if np.any(breakdown.by_size):

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine.bound import derive
-from simfuse.engine.expression import Constant, Expr, Floats, Table, Value
+from simfuse.engine.bound import derive, item
+from simfuse.engine.expression import Constant, Expr, Floats, Table, Value, as_expr, rebuild
 from simfuse.inputs.arrays.statistics import dispersions
 from simfuse.measures.scope import Scope
 from simfuse.measures.steps.aggregate import SUM, Aggregation
@@ -49,7 +49,9 @@ class Addends(NamedTuple):
 
     terms: Callable[[], Sequence[Terms]]
     total: Expr
-    attributes: Groups | None = None  # if the distance is one multiple of it for all pairs
+    # The distance is unit() * their weighted sum, if only the missing cells decide that factor.
+    attributes: Groups | None = None
+    unit: Callable[[], Expr] | None = None
     parts: Sequence[tuple[Score, Sequence[int]]] = ()  # one for each of the terms
 
     @classmethod
@@ -132,6 +134,17 @@ def require_overlap(score: Score, scope: Scope, weights: Floats | None = None) -
         for value in (score.distance, score.similarity)
     )
     return replace(score, distance=distance or score.distance, similarity=similarity)
+
+
+def as_single(term: Value | Table) -> Expr:
+    """The term of a group of one attribute, as a plain value of the pair."""
+
+    def swap(node: Expr) -> Expr | None:
+        if isinstance(node, Constant) and node.varies:
+            return Constant(item(node.value, 0, is_table=False))
+        return None
+
+    return rebuild(as_expr(term), swap)
 
 
 def spread_of(scope: Scope, degree: float, scale: Any = 1) -> Callable[[str | None], Table]:

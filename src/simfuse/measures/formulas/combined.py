@@ -41,6 +41,10 @@ class Bundle(NamedTuple):
     storage: str = "parts"
     schema: None = None
 
+    def take(self, rows: Any) -> Bundle:
+        parts = tuple(part.take(rows) for part in self.parts)
+        return self._replace(parts=parts, shape=(len(rows), self.shape[1]))
+
 
 @dataclass(frozen=True)
 class Combination(Formula):
@@ -137,7 +141,7 @@ class Combination(Formula):
         # A part on one column has nothing to share out.
         add_up = all(score.addends or len(set(columns)) == 1 for score, columns in parts)
         addends = whole.addends if add_up else None
-        whole.addends = addends and addends._replace(attributes=None, parts=parts)
+        whole.addends = addends and addends._replace(parts=parts)
         return whole.explained(parts=parts)
 
     def check_shortfall(self, most: float, number: int) -> None:

@@ -234,6 +234,13 @@ def compose(
         meaning = describe_total(closeness, transforms)
         return Breakdown(by_group, total, meaning, aggregate, closeness)
 
+    def separations() -> list[Terms]:
+        return [terms(group, closeness=False) for group in attributes.groups]
+
+    def unit() -> Expr:
+        one = Constant(1.0)
+        return one / attributes.shared_weight if aggregate.is_mean else attributes.scale_up(one)
+
     if closeness:
         start = of_closenesses(attributes, aggregate, scope, checked, breakdown)
     else:
@@ -242,9 +249,7 @@ def compose(
         start.is_unchecked = any(map(callable, operations))
         start.overshoots, start.embedding = attributes.overshoots, embedding
     if aggregate.is_linear:
-        start.addends = Addends(
-            lambda: [terms(g, False) for g in attributes.groups], start.distance, attributes
-        )
+        start.addends = Addends(separations, start.distance, attributes, unit)
     return apply_all(transforms, start, scope)
 
 

@@ -49,14 +49,16 @@ def reciprocal(t: Score, scope: Scope) -> Score:
 def over_max_d(t: Score, scope: Scope) -> Score:
     largest = scope.learn("max_d", scope.from_pairs(lambda m: max(m.largest, 0), t.distance))
     # Without any distance to learn from, all others are as large as can be.
-    share = t.distance / derive(lambda d: d or 5e-324, largest, is_table=False)
+    divisor = derive(lambda d: d or 5e-324, largest, is_table=False)
+    share = t.distance / divisor
     if scope.extrapolates:
         limit = derive(lambda d: np.inf if d else 1.0, largest, is_table=False)
         share = fn.at_most(share, limit)
     embedding = through(t.embedding, np.multiply, largest)
     shares = replace(t, distance=share, overshoots=scope.extrapolates, embedding=embedding)
-    if t.addends and scope.frozen:  # the pairs beyond max_d are clipped
-        shares.addends = t.addends._replace(attributes=None)
+    if t.addends and (unit := t.addends.unit):  # under a fit, the pairs beyond it are clipped
+        scaled = None if scope.frozen else lambda: unit() / divisor
+        shares.addends = t.addends._replace(unit=scaled)
     return complement(shares, scope)
 
 

@@ -80,6 +80,7 @@ class Columns:
 
     def group(self, term: Expr, **details: Any) -> Group:
         details |= {"present": self.present, "known": self.known, "fold": self.fold}
+        details["is_input"] = self.is_input
         return Group(term, self.count, has_risk=self.scope.has_risk, **details)
 
     def groups(self, term: Expr, weights: Floats | None) -> Groups:

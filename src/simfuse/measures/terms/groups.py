@@ -35,6 +35,7 @@ class Group:
     unclipped: Expr | None = None  # the value, if in a search it can pass 1
     clipped: Expr | None = None  # what `fold` makes of the term, if that differs
     known: Expr | None = None  # 1 where neither cell is missing, whatever the policy
+    is_input: bool = False  # those cells are the table's own, not converted
     signed: bool = False  # the closeness lies in [-1, 1]
     fold: Callable[..., Expr] = Fold
     has_risk: Callable[[Any], bool] = bool  # see `Scope`
