@@ -240,9 +240,7 @@ class Plan:
         names = names or names_of(self.inputs[0])  # a fit on an array has none
         for row, table in zip(self.inputs, self.tables, strict=True):
             own = table.names if is_matrix and not table.schema else names
-            cells = given_cells(row, own, by_name, is_matrix)
-            # Where the only cell is a vector, it may be missing as a whole.
-            yield cells + (None,) * (table.shape[1] - len(cells))
+            yield given_cells(row, own, by_name, is_matrix)
 
     def implied_weights(self, dispersion: str | None, shares: bool | None) -> Weights:
         if self.tables[0].shape[0] < 2:

@@ -160,7 +160,8 @@ def read_ranges(ranges: Any) -> Any:
     """By column, or a list with an entry for each. None leaves a column its span."""
     if hasattr(ranges, "items"):
         is_series = isinstance(ranges, Labelled) or getattr(ranges, "ndim", 0) == 1
-        kind, entries = Labelled if is_series else dict, list(ranges.items())
+        kind: Any = Labelled if is_series else dict
+        entries = list(ranges.items())
     elif isinstance(ranges, list | tuple) or getattr(ranges, "ndim", 0) > 0:
         if isinstance(ranges, tuple) and len(ranges) == 2 and all(map(np.isscalar, ranges)):
             raise ValueError(

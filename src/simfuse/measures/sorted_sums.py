@@ -83,7 +83,7 @@ def runs(rising: Floats) -> tuple[Floats, Codes]:
     return rising[is_new], is_new.cumsum() - 1
 
 
-def compressed_totals(rows: Compressed, op: int) -> Floats:
+def compressed_totals(rows: Compressed, op: int) -> NDArray[Any]:
     """For each column of bits or of finite sparse rows, from the cells that are not 0."""
     n, count = rows.shape
     if not isinstance(rows, Sparse):

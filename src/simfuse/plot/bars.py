@@ -113,7 +113,8 @@ def draw_bars(
     order = np.argsort(-np.abs(series[-1]), kind="stable")
     shown, rest = order[: whole_number(top, "top")], order[top:]
     names = [labels[at] for at in shown] + [f"{len(rest)} more"] * bool(len(rest))
-    texts = ["  vs  ".join(show_pair(*notes[at], LONGEST_VALUE)) for at in shown if notes]
+    cells = [notes[at] for at in shown] if notes else []
+    texts = ["  vs  ".join(show_pair(x, y, LONGEST_VALUE)) for x, y in cells]
     ems = longest_in_ems(names) + longest_in_ems(texts, str)
     if ax is None:
         height = 1.2 + (0.1 + 0.2 * len(series)) * len(names)

@@ -108,7 +108,7 @@ class Binary(Formula):
         if not self.traits.is_count_ratio or callable(self.undefined):
             return False
         matches: Any = SimpleNamespace(a=1, b=0, c=0, d=1, mismatches=0, n=2)
-        return self.balance(matches)[1] == 0
+        return not self.balance(matches)[1]
 
     def breakdown(
         self, scope: Scope, counts: Counts, weights: Floats | None, similarity: Expr
