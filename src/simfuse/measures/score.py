@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine.bound import derive
-from simfuse.engine.expression import Expr, Floats, Table, Value
+from simfuse.engine.bound import derive, item
+from simfuse.engine.expression import Constant, Expr, Floats, Table, Value, as_expr, rebuild
 from simfuse.inputs.arrays.statistics import dispersions
 from simfuse.measures.scope import Scope
 from simfuse.measures.steps.aggregate import SUM, Aggregation
-from simfuse.measures.terms.columns import input_columns
+from simfuse.measures.terms.columns import Columns, input_columns
+from simfuse.measures.terms.groups import Groups
 
 
 @dataclass(slots=True)
@@ -41,6 +42,24 @@ class Breakdown:
     # For all columns or each: no such law is known, so the comparisons' mean size stands in.
     by_size: Any = False
     parts: Sequence[tuple[Score, Sequence[int]]] = ()  # with the positions of their columns
+
+
+class Addends(NamedTuple):
+    """`total` is the sum of weight * comparison, where each comparison is a separation."""
+
+    terms: Callable[[], Sequence[Terms]]
+    total: Expr
+    # The distance is unit() * their weighted sum, if only the missing cells decide that factor.
+    attributes: Groups | None = None
+    unit: Callable[[], Expr] | None = None
+    parts: Sequence[tuple[Score, Sequence[int]]] = ()  # one for each of the terms
+
+    @classmethod
+    def of(cls, separation: Expr, weights: Floats | None, columns: Columns) -> Addends:
+        """For a weighted sum over the columns that both rows have."""
+        weight = Constant(1.0 if weights is None else weights) * (columns.present or 1)
+        terms = [Terms(separation, weight, columns.count)]
+        return cls(lambda: terms, columns.sum(separation, weights))
 
 
 class Overlap(NamedTuple):
@@ -86,6 +105,7 @@ class Score:
     offset: float | None = 1  # distance + similarity, if that is constant
     before_users: Callable[[bool], Expr] | None = None  # the key ahead of a user's transform
     is_directed: bool = False  # as its formula is
+    addends: Addends | None = None  # of a sum or mean; with a `shortfall`, they are of that
 
     def key(self, single_result: bool) -> Expr:
         """What a search ranks by: the distance or, if it saturates, a number beyond [0, 1)."""
@@ -114,6 +134,17 @@ def require_overlap(score: Score, scope: Scope, weights: Floats | None = None) -
         for value in (score.distance, score.similarity)
     )
     return replace(score, distance=distance or score.distance, similarity=similarity)
+
+
+def as_single(term: Value | Table) -> Expr:
+    """The term of a group of one attribute, as a plain value of the pair."""
+
+    def swap(node: Expr) -> Expr | None:
+        if isinstance(node, Constant) and node.varies:
+            return Constant(item(node.value, 0, is_table=False))
+        return None
+
+    return rebuild(as_expr(term), swap)
 
 
 def spread_of(scope: Scope, degree: float, scale: Any = 1) -> Callable[[str | None], Table]:

@@ -49,12 +49,16 @@ def reciprocal(t: Score, scope: Scope) -> Score:
 def over_max_d(t: Score, scope: Scope) -> Score:
     largest = scope.learn("max_d", scope.from_pairs(lambda m: max(m.largest, 0), t.distance))
     # Without any distance to learn from, all others are as large as can be.
-    share = t.distance / derive(lambda d: d or 5e-324, largest, is_table=False)
+    divisor = derive(lambda d: d or 5e-324, largest, is_table=False)
+    share = t.distance / divisor
     if scope.extrapolates:
         limit = derive(lambda d: np.inf if d else 1.0, largest, is_table=False)
         share = fn.at_most(share, limit)
     embedding = through(t.embedding, np.multiply, largest)
     shares = replace(t, distance=share, overshoots=scope.extrapolates, embedding=embedding)
+    if t.addends and (unit := t.addends.unit):  # under a fit, the pairs beyond it are clipped
+        scaled = None if scope.frozen else lambda: unit() / divisor
+        shares.addends = t.addends._replace(unit=scaled)
     return complement(shares, scope)
 
 
@@ -101,6 +105,7 @@ def root(p: float = 2.0) -> Transform:
     p = positive(p, "p")
 
     def apply(t: Score, scope: Scope) -> Score:
+        t = t if p == 1 else replace(t, addends=None)
         if t.similarity is None:
             embedding = through(t.embedding, np.power, p) if p >= 1 / 8 else None
             return replace(t, distance=fn.power(t.distance, 1 / p), embedding=embedding)
