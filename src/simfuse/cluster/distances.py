@@ -25,7 +25,7 @@ from simfuse.inputs import frames
 from simfuse.inputs.arrays.compressed import Compressed
 from simfuse.inputs.arrays.numbers import as_numbers
 from simfuse.inputs.arrays.rows import Rows
-from simfuse.options import FLOAT64, Options
+from simfuse.options import FLOAT32, FLOAT64, Options
 from simfuse.pairs.condensed import MOST_ROWS, count_rows, row_start
 from simfuse.plan import Plan
 from simfuse.search import gaps
@@ -33,7 +33,7 @@ from simfuse.search.kept import take_rows
 from simfuse.search.neighbors import find_best, own_values
 from simfuse.search.task import Best, Task
 
-VALUES, OFFSETS = Bound(id, False), Bound(id, False)  # always given, never computed
+VALUES, OFFSETS, FORM = (Bound(id, False) for _ in range(3))  # always given, never computed
 PAIRS_PER_LOOK, MANY_TIES = 1 << 20, 0.1
 
 
@@ -41,7 +41,7 @@ PAIRS_PER_LOOK, MANY_TIES = 1 << 20, 0.1
 def stored_program(instruction_set: str, *functions: Callable[[Expr], Expr]) -> Program:
     """A measure like any other, on rows whose one cell is their number."""
     numbers = Operand(1, lambda _, table: table.values)
-    return compile_through(fn.pair_in(VALUES, OFFSETS, *numbers.cells(0)), functions)
+    return compile_through(fn.pair_in(VALUES, OFFSETS, FORM, *numbers.cells(0)), functions)
 
 
 def compile_through(value: Expr, functions: Iterable[Callable[[Expr], Expr]]) -> Program:
@@ -73,11 +73,27 @@ class Distances(NamedTuple):
     @classmethod
     def of_condensed(cls, values: Any, n: int, options: Options, argument: str) -> Distances:
         rows = np.arange(n)
+        offsets = row_start(n, rows) - rows - 1
+        return cls.of_stored(as_stored(values), offsets, options, argument)
+
+    @classmethod
+    def of_square(cls, values: NDArray[Any], options: Options, argument: str) -> Distances:
+        """Of a matrix that is symmetric and `as_stored`. Its diagonal is read as 0."""
+        offsets = np.arange(len(values)) * (values.strides[0] // values.itemsize)
+        return cls.of_stored(values, offsets, options, argument)
+
+    @classmethod
+    def of_stored(
+        cls, values: NDArray[Any], offsets: Indices, options: Options, argument: str
+    ) -> Distances:
+        n, first_run = len(offsets), values[0] if values.ndim == 2 else values
         bindings = {
-            VALUES: np.require(values, np.float64, ["C", "A"]),
-            OFFSETS: (row_start(n, rows) - rows - 1).astype(np.float64),
+            # A job would convert any other dtype. The kernel needs only the address.
+            VALUES: first_run[: 8 // values.itemsize].view(np.float64),
+            OFFSETS: offsets.astype(np.float64),
+            FORM: np.array([values.itemsize, values.ndim], np.float64),
         }
-        table = Rows(rows[:, None].astype(np.float64), (n, 1), None, argument)
+        table = Rows(np.arange(n, dtype=np.float64)[:, None], (n, 1), None, argument)
         pairs = Pairs(stored_program(isa.name), bindings, table)
         return cls(pairs, options._replace(dtype=FLOAT64), argument)
 
@@ -193,6 +209,22 @@ class Distances(NamedTuple):
         """Of `nearest`, with k < n: only NaN pairs leave a row short of neighbours."""
         if len(short := np.flatnonzero(indices[:, -1] == self.n)):
             self.refuse_bad_pair(short[:1], np.arange(self.n))
+
+
+def as_stored(values: Any) -> NDArray[Any]:
+    """Floats with each row in one run, as the kernels read them. Most need no copy."""
+    values = np.asarray(values)
+    is_float = values.dtype == FLOAT64 or (values.dtype == FLOAT32 and values.shape[-1] > 1)
+    if is_float and values.flags.aligned and values.strides[-1] == values.itemsize:
+        return values
+    dtype = values.dtype if is_float else FLOAT64
+    copy = allocate(values.shape, dtype, "Give the distances as a contiguous array of floats.")
+    copy[...] = values
+    return copy
+
+
+def sums_too_large() -> ValueError:
+    return ValueError("The distances of X are too large to add up. Scale X down.")
 
 
 def is_vector(y: Any) -> bool:

@@ -145,9 +145,13 @@ def range_min(values: Floats, x: Expr, y: Expr) -> Expr:
     return Tabulated(TableOp.RANGE_MIN, table, blocks.size, x, y)
 
 
-def pair_in(values: Table, offsets: Table, x: Expr, y: Expr) -> Expr:
-    """values[offsets[min] + max] for the left row's number x and the right one's y, or 0."""
-    return Tabulated(TableOp.PAIR, (values, offsets), 1, x, y)
+def pair_in(values: Table, offsets: Table, form: Table, x: Expr, y: Expr) -> Expr:
+    """For the left row's number x and the right one's y; 0 if they are equal.
+
+    `form` holds the true itemsize and ndim of the floats that begin where `values` does. A
+    vector has the pair at offsets[min] + max, and a matrix at offsets[x] + y.
+    """
+    return Tabulated(TableOp.PAIR, (values, offsets, form), 1, x, y)
 
 
 def one_minus_exp(t: Expr) -> Expr:

@@ -26,7 +26,9 @@ def bars_thin_rows(traits: Traits, options: Options) -> bool:
     return traits.has_thin_rows and options.min_overlap is None
 
 
-def find_thin_rows(cells: NDArray[Any], refuses: bool = False) -> NDArray[np.bool_] | None:
+def find_thin_rows(
+    cells: NDArray[Any], refuses: bool = False, outcome: str = "is no other's neighbour"
+) -> NDArray[np.bool_] | None:
     """Those with under half the `cells` of the median row, if there are any."""
     if len(cells) == 0 or 2 * cells.min() >= cells.max():
         return None
@@ -39,7 +41,7 @@ def find_thin_rows(cells: NDArray[Any], refuses: bool = False) -> NDArray[np.boo
     )
     if refuses:
         raise ValueError(f"{found} would join all clusters. Drop them, or give min_overlap.")
-    warn(f"{found} is no other's neighbour. min_overlap replaces this rule.")
+    warn(f"{found} {outcome}. min_overlap replaces this rule.")
     return thin
 
 

@@ -4,12 +4,16 @@ cpdef enum TableOp:
     POLYNOMIAL = 64  # of x; the constant term comes first
     LOOKUP  # table[x]
     RANGE_MIN  # the least of values[min(x, y):max(x, y)]: see `functions.range_min`
-    PAIR  # table[offsets[min(x, y)] + max(x, y)], unchecked; 0 for x = y
+    PAIR  # a stored distance, unchecked: see `functions.pair_in`
 
 cdef enum:
     RANGE_BLOCK = 16
     PAIRS_AHEAD = 32
     CHAINS = 2 * VECTORS
+
+ctypedef fused Distance:
+    float
+    double
 
 
 cdef inline vec as_index(vec x, Py_ssize_t last) noexcept nogil:
@@ -71,44 +75,70 @@ cdef void polynomial_row(
         c += CHAINS
 
 
-cdef void read_pairs(Workspace* work, const Instruction* step) noexcept nogil:
-    """x is of the left row, and y of the right one. The offsets are the second table."""
-    cdef const real* table = <const real*>step.tables[0]
+cdef inline void read_pairs_from(
+    Workspace* work, const Instruction* step, const Distance* table, bint is_square
+) noexcept nogil:
     cdef const real* offsets = <const real*>step.tables[1]
     cdef const real* rows = view(work, step.arguments[0]).data
     cdef const real* columns = view(work, step.arguments[1]).data
-    cdef const real* row
-    cdef Py_ssize_t r, c, width = work.sides[1].count, first = <Py_ssize_t>columns[0]
+    cdef const Distance* run
+    cdef Py_ssize_t r, c, row, width = work.sides[1].count, first = <Py_ssize_t>columns[0]
     cdef Py_ssize_t vectors = (width + LANES - 1) // LANES
-    cdef bint in_a_run = True
+    cdef bint in_a_run = is_a_run(columns, width), has_starts = False
     cdef real* results
     cdef real* starts = <real*>work.gathered[1]
     cdef vec i, j, place
-    for c in range(vectors * LANES):
-        starts[c] = offsets[<Py_ssize_t>columns[c]]
-        in_a_run &= (columns[c] == first + c) | (c >= width)
     claim(work, step)
     for r in range(work.sides[0].count):
-        results, i = row_of(work, step.target, r), splat(rows[r * LANES])
-        row = offsets + <Py_ssize_t>rows[r * LANES]
-        if in_a_run and rows[r * LANES] < first:
-            row = table + <Py_ssize_t>row[0] + first
+        results, row = row_of(work, step.target, r), <Py_ssize_t>rows[r * LANES]
+        if in_a_run and (is_square or row < first):
+            run = table + <Py_ssize_t>offsets[row] + first
             store(results + (vectors - 1) * LANES, splat(0))
-            memcpy(results, row, width * sizeof(real))
-            for c in range(width // PANEL):
-                prefetch(row + width + c * PANEL)
+            for c in range(width):
+                results[c] = run[c]
+            for c in range(width * sizeof(Distance) // LINE_BYTES):
+                prefetch(<const char*>(run + width) + c * LINE_BYTES)
+            if first <= row < first + width:
+                results[row - first] = 0
             continue
+        for c in range(0 if has_starts or is_square else vectors * LANES):
+            starts[c] = offsets[<Py_ssize_t>columns[c]]
+        has_starts, i = True, splat(row)
         # The places first, so that no branch stands between two misses of the cache.
         for c in range(vectors):
             j = load(columns + c * LANES)
-            place = choose(less(j, i), load(starts + c * LANES) + i, splat(0))
-            store(results + c * LANES, choose(less(i, j), splat(row[0]) + j, place))
+            place = splat(offsets[row]) + j
+            if not is_square:
+                place = choose(less(i, j), place, splat(0))
+                place = choose(less(j, i), load(starts + c * LANES) + i, place)
+            store(results + c * LANES, place)
         for c in range(width):
             prefetch(table + <Py_ssize_t>results[min(c + PAIRS_AHEAD, width - 1)])
             results[c] = table[<Py_ssize_t>results[c]]
         for c in range(vectors):
             j = load(columns + c * LANES)
             store(results + c * LANES, choose(equal(i, j), splat(0), load(results + c * LANES)))
+
+
+cdef inline bint is_a_run(const real* numbers, Py_ssize_t count) noexcept nogil:
+    """Whether each is 1 more than the last."""
+    cdef mask rises = equal(splat(0), splat(0))
+    cdef Py_ssize_t c = 1
+    while c + LANES <= count:
+        rises &= equal(load(numbers + c), load(numbers + c - 1) + splat(1))
+        c += LANES
+    while c < count and numbers[c] == numbers[c - 1] + 1:
+        c += 1
+    return c == count and lane_bits(rises) == ALL_LANES
+
+
+cdef void read_pairs(Workspace* work, const Instruction* step) noexcept nogil:
+    """x is of the left row, and y of the right one. For the tables, see `functions.pair_in`."""
+    cdef const real* form = <const real*>step.tables[2]
+    if form[0] == sizeof(float):
+        read_pairs_from(work, step, <const float*>step.tables[0], form[1] == 2)
+    else:
+        read_pairs_from(work, step, <const double*>step.tables[0], form[1] == 2)
 
 
 cdef void map_table(Workspace* work, const Instruction* step) noexcept nogil:

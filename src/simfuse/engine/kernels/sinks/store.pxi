@@ -43,7 +43,7 @@ cdef inline int store_run(
     cdef char* result = sink.values + at * (4 if sink.single else 8)
     cdef Py_ssize_t k
     cdef real value
-    if step != 1 or count < LANES:
+    if step != 1 or count < LANES or (SIMFUSE_SINGLE and not sink.single):
         for k in range(count):
             value = sqrt(values[k]) if root else values[k]
             if sink.single:
