@@ -11,7 +11,16 @@ import numpy as np
 
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.links import Criterion, Links, too_large
-from simfuse.cluster.merging import Matrix, Method, Rising, ShortLists, Stage, Status, Tree
+from simfuse.cluster.merging import (
+    Matrix,
+    Method,
+    Rising,
+    ShortLists,
+    Stage,
+    Status,
+    Tree,
+    prim,
+)
 from simfuse.cluster.spanning import minimum_tree
 from simfuse.engine import memory
 from simfuse.engine.expression import Floats
@@ -22,7 +31,7 @@ from simfuse.options import FLOAT64, Options, number
 DEFAULT_MEMORY = 10**9
 FEW = 1000  # clusters, whose whole matrix is quicker than a pass to list their best links
 LINK_COST, GATHER_COST = 33.0, 14.0  # nanoseconds, as pairs count them: see `Agglomeration`
-FEWEST_LISTED, USUALLY_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 16, 128, 64
+FEWEST_LISTED, USUALLY_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 16, 512, 56
 ROWS_PER_LISTED = 600  # then listing costs about a third of its pass
 DEAR_PAIR = 6.0  # nanoseconds, beyond which reading a stored distance is quicker
 STORED_SHARE = 0.6  # of the memory, that the rows' own matrix may take
@@ -72,6 +81,9 @@ def merge_condensed(
 ) -> Tree:
     """The values must be finite, unless the criterion has a link. Its own it overwrites."""
     tree = Tree(n, criterion.method, criterion.epsilon)
+    if criterion.method == Method.SINGLE and criterion.link is None:
+        tree.join(*prim(values, n))
+        return tree
     if criterion.is_reducible:
         stage: Any = Matrix(tree, None, np.inf, np.empty((n, n)))
         stage.take_condensed(criterion.links(values, values if is_own else None))
