@@ -19,7 +19,7 @@ TWO_PASSES = [
 ONE_PASS = [
     *("pdist", "cdist", "own comparison", "combine", "fit", "pdist_chunks", "file", "sparse"),
     *("kneighbors", "k-d tree", "radius_neighbors", "bits"),
-    *("association", "rising linkage", "level_statistics", "spanning_tree"),
+    *("association", "rising linkage", "level_statistics", "spanning_tree", "silhouette"),
 ]
 
 
@@ -51,6 +51,7 @@ def calls(folder):
         *((name, 0) for name in ONE_PASS + TWO_PASSES),
         *((name, 1) for name in TWO_PASSES),
         ("consensus", 2),
+        ("kmedoids", 1),
         ("average linkage", 2),
     ],
 )

@@ -47,6 +47,8 @@ def calls(n, folder, workers=2, progress=False):
         "small memory": lambda: sf.cluster.linkage(X, "ward", memory=n * n, **shared),
         "centroid linkage": lambda: sf.cluster.linkage(X, "centroid", **shared),
         "spanning_tree": lambda: sf.cluster.spanning_tree(X, min_samples=3, **shared)[1],
+        "kmedoids": lambda: sf.cluster.kmedoids(X, 4, **shared).distances,
+        "silhouette": lambda: sf.cluster.silhouette(X, np.arange(n) % 3, **shared),
         "consensus": lambda: sf.lla.consensus([Z, Z], **shared),
     }
 

@@ -144,7 +144,9 @@ def read_init(init: Any, k: int, is_candidate: NDArray[np.bool_]) -> Indices:
         raise TypeError(f"init must hold the positions of {k} rows, not {init!r}")
     rows = read_indices(init, "init", len(is_candidate))
     if rows.shape != (k,):
-        raise ValueError(f"init must hold the positions of {k} rows, not the shape {rows.shape}")
+        raise ValueError(
+            f"init must hold the positions of {k} rows, not the shape {rows.shape}"
+        )
     if (counts := np.bincount(rows)).max() > 1:
         raise ValueError(f"init holds row {counts.argmax()} more than once")
     if len(thin := rows[~is_candidate[rows]]):

@@ -99,7 +99,9 @@ def find_widths(distances: Distances, codes: Indices) -> Floats:
         b = np.array([means.min(axis=0) for means in np.split(sums, starts[1:-1])])
         larger = np.maximum(a, b)
         is_defined = (sizes[own] > 1) & (larger > 0)
-        widths[:, order[rows]] = np.divide(b - a, larger, out=np.zeros_like(a), where=is_defined)
+        widths[:, order[rows]] = np.divide(
+            b - a, larger, out=np.zeros_like(a), where=is_defined
+        )
 
     members, pairs = Members(groups.T, len(sizes)), distances.pairs
     most = max(MOST_SUMS // n, SUMS_PER_ROW)

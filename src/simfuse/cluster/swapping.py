@@ -24,7 +24,7 @@ from simfuse.search.kept import take_rows
 SAMPLED, SHORTLISTED = 16, 16  # one row in so many
 FEWEST_SAMPLED, SAMPLED_PER_MEDOID = 200, 10
 FEWEST_OFFERED, OFFERED_PER_MEDOID = 16, 2
-FEW_PAIRS = 1 << 16  # offering them all is quicker than scoring them first
+FEW_PAIRS = 1 << 17  # offering them all is quicker than scoring them first
 PAIRS_AT_ONCE = 1 << 20
 
 
@@ -72,7 +72,7 @@ class Search:
     def offer(self, candidates: Indices) -> bool:
         """Swaps in those that gain, and says whether any did."""
         step = PAIRS_AT_ONCE // len(self.rows) + 1
-        parts = np.split(candidates, range(step, len(candidates), step))
+        parts = (candidates[at : at + step] for at in range(0, len(candidates), step))
         return sum(self.assignment.offer(part, self.lines_of(part)) for part in parts) > 0
 
     def sums(self, pairs: Pairs, left: Indices, places: Indices | slice, shown: bool) -> Floats:
@@ -119,23 +119,21 @@ class Search:
 
     def descend(self, candidates: Indices) -> None:
         """Until none of them gains."""
-        pairs = len(candidates) * len(self.rows)
-        if pairs <= FEW_PAIRS or len(candidates) <= self.most_offered:
-            if pairs > 4 * PAIRS_AT_ONCE:
-                while self.offer(candidates):
-                    pass
-                return
+        is_short = len(candidates) <= self.most_offered
+        if len(candidates) * len(self.rows) <= (PAIRS_AT_ONCE if is_short else FEW_PAIRS):
             lines = self.lines_of(candidates)
             while self.assignment.offer(candidates, lines):
                 pass
             return
         while True:
             scored, losses = self.score(candidates)
-            if not (gains := losses < self.loss()).any():
+            gains = losses < self.loss()
+            if not self.offer(
+                self.by_promise(scored[gains], losses[gains])[: self.most_offered]
+            ):
                 return
-            if not self.offer(self.by_promise(scored[gains], losses[gains])[: self.most_offered]):
-                return  # the gains were rounding
-            self.descend(self.shortlist(scored, losses))
+            if not is_short:
+                self.descend(self.shortlist(scored, losses))
 
     def shortlist(self, candidates: Indices, losses: Floats) -> Indices:
         count = max(len(candidates) // SHORTLISTED, self.most_offered)

@@ -16,7 +16,7 @@ from simfuse.engine.schedule import LONGEST_BLOCK, Block, Indices, Pairs, Sink
 from simfuse.engine.sinks.groups import PADDING, SLOWEST_BLOCK
 from simfuse.options import FLOAT64, Options
 
-LONGEST_SIDE, FEWEST_BLOCKS = 1024, 12
+LONGEST_SIDE, FEWEST_BLOCKS, PAIRS_PER_SUM = 1024, 12, 32
 QUICKEST_BLOCK = 200e3  # nanoseconds
 CELLS_IN_CACHE = 1 << 18
 BAD_PAIR, BAD_VALUE = slice(8, 10), 10  # in the words of a part: see `SumsHeader`
@@ -88,8 +88,10 @@ class AllSums(Sums):
         time = min(max(job.duration / FEWEST_BLOCKS, QUICKEST_BLOCK), LONGEST_BLOCK)
         side = min(math.sqrt(time / job.pair_cost), LONGEST_SIDE)
         height = width = rounded(side, job.tile_columns if side > 256 else job.panel_rows * 4)
-        if job.n_left < height:
-            width = rounded(side * side / job.n_left, job.tile_columns)
+        if not job.triangle:  # a left row's sums should be few beside its pairs
+            flat = side * side / min(PAIRS_PER_SUM * self.members.count, job.n_right)
+            height = min(height, job.n_left, rounded(flat, max(job.tile_rows, 16)))
+            width = rounded(side * side / height, job.tile_columns)
         return [
             Block(top, min(top + height, job.n_left), start, min(start + width, job.n_right))
             for top in range(0, job.n_left, height)
