@@ -158,7 +158,8 @@ def test_thin_rows_get_a_cluster_and_are_never_medoids(scored):
         fit = kmedoids(rows, 3, "gower")
     assert len(caught) == 1 and fit.medoids.min() >= 6
     assert_no_swap_gains(fit, square, slice(6, None))
-    assert kmedoids(rows[4:], 1, "gower", min_overlap=1).medoids[0] < 2
+    between = [[0.0] * 4, [1.0] * 4, [0.5, *[np.nan] * 3]]
+    assert kmedoids(between, 1, "gower", min_overlap=1).medoids.tolist() == [2]
     for k, init, message in ((145, None, "144 rows of X that are not thin"), (1, [2], "thin")):
         with pytest.warns(UserWarning), pytest.raises(ValueError, match=message):
             kmedoids(rows, k, "gower", init=init)

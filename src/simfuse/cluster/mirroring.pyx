@@ -57,7 +57,9 @@ def find_unlike(
                         mirror[i][j - start] = cells[i]
                 for i in range(top, end):
                     cells = run_at(square, i, start)
-                    j = first_apart(cells, <const Real*>mirror[i - top], stop - start, share, amount)
+                    j = first_apart(
+                        cells, <const Real*>mirror[i - top], stop - start, share, amount
+                    )
                     if j >= 0:
                         with gil:
                             return i, start + j

@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from simfuse.cluster.assignment import Assignment
-from simfuse.cluster.distances import Distances
+from simfuse.cluster.distances import Distances, sums_too_large
 from simfuse.engine.expression import Floats
 from simfuse.engine.memory import allocate
 from simfuse.engine.schedule import Indices, Pairs, Panels
@@ -85,9 +85,12 @@ class Search:
             lambda i, j, value: self.distances.error(left[i], right[j], value),
             self.distances.options if shown else self.quiet,
         )
+        if not sums.max() < np.inf:
+            raise sums_too_large()
         self.advance(len(left) * len(right) // (1 if pairs.right is not None else 2))
         return sums
 
+    @np.errstate(over="ignore")
     def score(self, candidates: Indices) -> tuple[Indices, Floats]:
         """The candidates, perhaps in another order, and the loss after each one's best swap."""
         if 2 * len(candidates) < len(self.rows) or len(candidates) > len(self.rows):

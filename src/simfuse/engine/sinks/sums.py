@@ -29,7 +29,7 @@ class Members(NamedTuple):
     """The right rows. It is quickest if those with the same groups follow each other."""
 
     groups: Indices  # a row for each, with its group in each partition
-    count: int  # of the groups in all partitions
+    group_count: int  # in all partitions
     # For one partition: a lower and an upper cap, and a weight. A group's sum is then that of
     # weight * (min(d, upper) - min(d, lower)). A last sum is of all weight * min(d, lower).
     caps: tuple[Floats, Floats, Floats] | None = None
@@ -60,8 +60,7 @@ class Sums(Sink):
             for padded, values in zip(caps, self.members.caps, strict=True):
                 padded[:-PADDING] = values  # type: ignore[index]
         self.state = groups, np.repeat(ends, np.diff(ends, prepend=0)), groups.shape[1], *caps
-        with np.errstate(over="ignore", invalid="ignore"):
-            schedule.run(job, self, options)
+        schedule.run(job, self, options)
 
     def lines_in(self, block: tuple[int, int, int, int], part: memoryview) -> Any:
         """For each side that has any. Or an error, which must wait for its turn."""
@@ -89,7 +88,7 @@ class AllSums(Sums):
         side = min(math.sqrt(time / job.pair_cost), LONGEST_SIDE)
         height = width = rounded(side, job.tile_columns if side > 256 else job.panel_rows * 4)
         if not job.triangle:  # a left row's sums should be few beside its pairs
-            flat = side * side / min(PAIRS_PER_SUM * self.members.count, job.n_right)
+            flat = side * side / min(PAIRS_PER_SUM * self.members.group_count, job.n_right)
             height = min(height, job.n_left, rounded(flat, max(job.tile_rows, 16)))
             width = rounded(side * side / height, job.tile_columns)
         return [
@@ -103,6 +102,7 @@ class AllSums(Sums):
             return found
         return [lines._replace(cells=lines.cells.copy()) for lines in found]
 
+    @np.errstate(over="ignore")
     def merge(self, part: Any) -> None:
         if isinstance(part, Exception):
             raise part
@@ -120,7 +120,9 @@ class PassingSums(Sums):
 
     def blocks(self, job: Job, threads: int) -> list[Block]:
         in_time = SLOWEST_BLOCK / job.pair_cost / job.n_right
-        height = min(in_time, max(CELLS_IN_CACHE / self.members.count, 32), job.n_left / 8)
+        height = min(
+            in_time, max(CELLS_IN_CACHE / self.members.group_count, 32), job.n_left / 8
+        )
         height = rounded(height, 8)
         tops = range(0, job.n_left, height)
         return [Block(top, min(top + height, job.n_left), 0, job.n_right) for top in tops]
@@ -140,7 +142,7 @@ def rounded(size: float, unit: int) -> int:
 
 def sums_by_group(pairs: Pairs, members: Members, refusal: Refusal, options: Options) -> Floats:
     """A line for each group, with a cell for each left row."""
-    sink, lines = AllSums(members, refusal), members.count + (members.caps is not None)
+    sink, lines = AllSums(members, refusal), members.group_count + (members.caps is not None)
     sink.table = allocate((lines, pairs.left.shape[0]), FLOAT64, "Ask for fewer clusters.")
     sink.table.fill(0)
     sink.run(pairs, options)

@@ -200,7 +200,8 @@ cdef inline void sum_down(
                 x = load(values + r * pitch + c + v * LANES)
                 if capped:
                     low = vmin(x, splat(sink.lower[row + r]))
-                    x, weight = vmin(x, splat(sink.upper[row + r])), splat(sink.weights[row + r])
+                    x = vmin(x, splat(sink.upper[row + r]))
+                    weight = splat(sink.weights[row + r])
                     of_all[v] = vfma(low, weight, of_all[v])
                     totals[v] = vfma(x - low, weight, totals[v])
                 else:
