@@ -150,3 +150,9 @@ def test_a_square_matrix_of_distances_draws_scipy_s_warning():
 def test_bad_input(arguments, keywords, error, message):
     with pytest.raises(error, match=message):
         linkage(*arguments, **keywords)
+
+
+def test_float32_arithmetic_fills_a_float64_matrix():
+    rows = np.random.default_rng(0).random((50, 3), np.float32)
+    heights = linkage(rows, "average", dtype=np.float32)[:, 2]
+    np.testing.assert_allclose(heights, hierarchy.linkage(rows, "average")[:, 2], rtol=1e-5)
