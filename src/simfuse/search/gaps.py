@@ -27,7 +27,10 @@ def bars_thin_rows(traits: Traits, options: Options) -> bool:
 
 
 def find_thin_rows(
-    cells: NDArray[Any], argument: str = "X", refuses: bool = False
+    cells: NDArray[Any],
+    argument: str = "X",
+    refuses: bool = False,
+    outcome: str = "is no other's neighbour",
 ) -> NDArray[np.bool_] | None:
     """Those with under half the `cells` of the median row, if there are any."""
     if len(cells) == 0 or 2 * cells.min() >= cells.max():
@@ -41,7 +44,7 @@ def find_thin_rows(
     )
     if refuses:
         raise ValueError(f"{found} would join all clusters. Drop them, or give min_overlap.")
-    warn(f"{found} is no other's neighbour. min_overlap replaces this rule.")
+    warn(f"{found} {outcome}. min_overlap replaces this rule.")
     return thin
 
 
