@@ -1,6 +1,8 @@
 """Clustering under any measure, without the matrix of distances."""
 
+from simfuse.cluster.farthest import maxmin
 from simfuse.cluster.hierarchical import linkage
 from simfuse.cluster.spanning import spanning_tree
+from simfuse.cluster.spheres import butina
 
-__all__ = ["linkage", "spanning_tree"]
+__all__ = ["butina", "linkage", "maxmin", "spanning_tree"]

@@ -14,24 +14,38 @@ cdef bint has_nan(const Workspace* work, int result) noexcept nogil:
     return lane_bits(known) != ALL_LANES
 
 
-cdef int take_strictly(Workspace* work, int result, bint squared, Py_ssize_t _) noexcept nogil:
+cdef bint locate_nan(const Workspace* work, int result, int64_t* rows) noexcept nogil:
+    """The two rows of the first NaN among the pairs that were asked for."""
     cdef Py_ssize_t r, c
     cdef int64_t i, j
-    cdef int64_t* rows
-    if work.part_bytes:
-        return 0
     for r in range(work.sides[0].count if has_nan(work, result) else 0):
         for c in range(first_wanted(work, r), work.sides[1].count):
             i, j = row_number(&work.sides[0], r), row_number(&work.sides[1], c)
             if not isnan(row_of(work, result, r)[c]):
                 continue
             if work.job.own == NULL or work.job.own[i] != j:
-                rows = <int64_t*>extend_part(work, 2 * sizeof(int64_t))
-                if rows == NULL:
-                    return -1
                 rows[0], rows[1] = i, j
-                return 0
-    return take_nearest(work, result, squared, 0)
+                return True
+    return False
+
+
+cdef int stop_at_nan(Workspace* work, int result) noexcept nogil:
+    """1 if the block has met a NaN pair, whose rows are then all of its part; or 0, or -1."""
+    cdef int64_t rows[2]
+    if work.part_bytes == sizeof(rows):
+        return 1
+    if not locate_nan(work, result, rows):
+        return 0
+    work.part_bytes = 0
+    if extend_part(work, sizeof(rows)) == NULL:
+        return -1
+    memcpy(work.part, rows, sizeof(rows))
+    return 1
+
+
+cdef int take_strictly(Workspace* work, int result, bint squared, Py_ssize_t _) noexcept nogil:
+    cdef int status = stop_at_nan(work, result)
+    return min(status, 0) if status else take_nearest(work, result, squared, 0)
 
 
 cdef Sink strict_sink = Sink(take_strictly, put_in_order, sizeof(Nearest), True, True)

@@ -1,0 +1,262 @@
+"""MaxMin picking: each pick is the row farthest from all earlier ones.
+
+A row's gap to the picks only falls, so a stale one is an upper bound. Each round sets a bar,
+and brings the rows above it up to date, each only until it drops below. The best that remain
+form a pool, from which picks are made for as long as they clear the bar.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from simfuse.cluster.distances import Distances
+from simfuse.cluster.greedy import pick_farthest
+from simfuse.cluster.picking import against, read_distances, thin_rows
+from simfuse.composing import Measure
+from simfuse.engine.expression import Floats
+from simfuse.engine.progress import progress_bar
+from simfuse.engine.schedule import Indices, Pairs
+from simfuse.engine.sinks.store import store
+from simfuse.options import NanPolicy, read_options, whole_number
+from simfuse.search.kept import take_rows
+
+SMALLEST_POOL, LARGEST_POOL, POOL_PER_PICK = 32, 512, 4
+SAMPLED = 32  # of the rows above a bar, to set it
+# A step meets so many picks at least, and at most; or takes so many nanoseconds.
+FEWEST_PICKS, MOST_PICKS, SHORTEST_STEP = 8, 4096, 300e3
+GROWTH = 1.0  # of a step, as a share of the picks that its rows have met
+
+
+def maxmin(
+    X: Any,
+    k: int,
+    metric: str | Measure,
+    *,
+    first: int | ArrayLike = 0,
+    checks: bool = True,
+    dtype: DTypeLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    **params: Any,
+) -> tuple[Indices, NDArray[Any]]:
+    """Picks k diverse rows: each is the farthest from its nearest earlier pick.
+
+    The lowest index wins a tie. No row is picked twice: when only copies of the picks are
+    left, they follow in order, with a gap of 0. Pairs that cannot change a pick are skipped.
+
+    Parameters
+    ----------
+    X : array, frame, sparse rows or Bits
+        With ``metric="precomputed"``, a condensed vector or a square matrix.
+    k : int
+        The length of the result, the rows in `first` included, as with RDKit's ``pickSize``.
+    metric : str or Measure
+        Any symmetric measure.
+    first : int or sequence of int
+        The position of the row to start from, or those of the rows already held. They lead
+        the result, in this order.
+    checks : bool
+        Refuse rows that look like a square matrix of distances.
+    dtype, workers, progress, nan_policy, **params
+        As in `simfuse.pdist`. No pick depends on `workers`.
+
+    Returns
+    -------
+    picks : ndarray of shape (k,)
+    gaps : ndarray of shape (k,)
+        Each pick's least distance to those before it, and inf for the first. After the rows
+        in `first` the gaps never rise.
+
+    Raises
+    ------
+    ValueError
+        If a pair that it needs is NaN or negative.
+
+    Warns
+    -----
+    UserWarning
+        Of rows with under half the cells of the median row, under a measure such as Gower's,
+        unless `min_overlap` is given. They are not picked, and no gap is measured to them.
+
+    Examples
+    --------
+    >>> X = [[0], [1], [4], [9], [10]]
+    >>> sf.cluster.maxmin(X, 3, "euclidean")
+    (array([0, 4, 2]), array([inf, 10.,  4.]))
+    >>> sf.cluster.maxmin(X, 3, "euclidean", first=[2, 1])
+    (array([2, 1, 4]), array([inf,  3.,  6.]))
+    """
+    options, k = read_options(workers, progress, dtype, nan_policy, params), whole_number(k, "k")
+    distances = read_distances(X, metric, params, options, "maxmin", checks)
+    held, n = read_first(first, distances.n), distances.n
+    if k > n:
+        raise ValueError(f"k must be at most the {n} rows of X, not {k}")
+    if k < len(held):
+        raise ValueError(
+            f"k counts the {len(held)} rows in first, so it cannot be {k}. For {k} more, "
+            f"pass k={len(held) + k}."
+        )
+    is_thin = np.zeros(n, bool) if (thin := thin_rows(distances)) is None else thin
+    if k > (most := n - is_thin.sum() + is_thin[held].sum()):
+        raise ValueError(
+            f"k must be at most {most}, not {k}, since thin rows are not picked. min_overlap "
+            "replaces this rule."
+        )
+    picker = Picker(distances, options.dtype, k, is_thin)
+    with progress_bar(k * n, options.progress) as advance:
+        held_gaps = picker.hold(held, lambda picks: advance(picks * n))
+        picks, gaps = picker.pick(k - len(held), lambda picks: advance(picks * n))
+    return np.append(held, picks), np.append(held_gaps, gaps).astype(options.dtype)
+
+
+def read_first(first: Any, n: int) -> Indices:
+    rows = np.atleast_1d(sorted(first) if isinstance(first, set | frozenset) else first)
+    if rows.size == 0:
+        raise ValueError("first must have at least one row")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        advice = ". For a mask, pass np.flatnonzero(mask)" if rows.dtype == bool else ""
+        raise TypeError(
+            "first must be a row's position or a sequence of them, not "
+            f"{rows.dtype} of shape {np.shape(first)}{advice}"
+        )
+    if len(outside := rows[(rows < 0) | (rows >= n)]):
+        raise ValueError(f"first has row {outside[0]}, but those of X are 0 to {n - 1}")
+    distinct, counts = np.unique(rows, return_counts=True)
+    if len(distinct) < len(rows):
+        raise ValueError(f"first has row {distinct[counts.argmax()]} more than once")
+    return rows.astype(np.int64)
+
+
+class Bar(NamedTuple):
+    """A row clears it with a greater gap, or with an equal one if it is not after `row`."""
+
+    gap: float
+    row: int
+
+    def is_cleared(self, gaps: Floats, rows: Indices) -> NDArray[np.bool_]:
+        return (gaps > self.gap) | ((gaps == self.gap) & (rows <= self.row))
+
+    def rows_above(self, gaps: Floats) -> Indices:
+        is_above = gaps > self.gap
+        is_above[: self.row + 1] = gaps[: self.row + 1] >= self.gap
+        return np.flatnonzero(is_above)
+
+    @classmethod
+    def at(cls, rank: int, gaps: Floats, rows: Indices) -> Bar:
+        """So many of these `rows`, which are in order, clear it."""
+        gap = np.partition(gaps, -rank)[-rank]
+        return cls(gap, rows[gaps == gap][rank - np.count_nonzero(gaps > gap) - 1])
+
+
+class Picker:
+    """A row's bound is its least distance to the picks that it has `met`, which are the
+    earliest. It is -inf if the row cannot be picked."""
+
+    def __init__(
+        self, distances: Distances, dtype: np.dtype[Any], k: int, is_thin: NDArray[np.bool_]
+    ) -> None:
+        self.distances, self.dtype, self.is_thin = distances, dtype, is_thin
+        self.bounds, self.met = np.where(is_thin, -np.inf, np.inf), np.zeros(distances.n, int)
+        self.picks, self.count = np.empty(k, np.int64), 0
+
+    def add(self, picks: Indices) -> None:
+        self.picks[self.count : self.count + len(picks)] = picks
+        self.bounds[picks], self.count = -np.inf, self.count + len(picks)
+
+    def checked(self, values: NDArray[Any], left: Indices, right: Indices) -> None:
+        """`values` has an entry or a row for each of `right`."""
+        if (values >= 0).all():
+            return
+        row = right[np.argwhere(~(values >= 0))[0, 0]]
+        pairs = self.between(left, np.array([row]))[:, 0]
+        at = (~(pairs >= 0) & (left != row)).argmax()
+        raise self.distances.error(left[at], row, pairs[at])
+
+    def nearest(self, picks: Indices, rows: Indices) -> NDArray[Any]:
+        self.checked(values := against(self.distances, picks, rows, self.dtype), picks, rows)
+        return values
+
+    def between(self, left: Indices, right: Indices) -> Floats:
+        """Rounded as the result is."""
+        pairs, values = self.distances.pairs, np.empty((len(left), len(right)), self.dtype)
+        tables = (take_rows(pairs.left, rows) for rows in (left, right))
+        store(Pairs(*pairs[:2], *tables), values, self.distances.options._replace(progress=False))
+        return values.astype(np.float64, copy=False)
+
+    def among(self, rows: Indices) -> Floats:
+        np.fill_diagonal(values := self.between(rows, rows), 0)
+        return values
+
+    def hold(self, held: Indices, advance: Callable[[int], None]) -> Floats:
+        """Starts from these rows, and returns their gaps."""
+        gaps, step = np.full(len(held), np.inf), LARGEST_POOL // 2
+        for top in range(0, len(held), step):
+            rows, own = held[top : top + step], gaps[top : top + step]
+            counted, later = rows[~self.is_thin[rows]], gaps[top + step :]
+            is_before = np.tri(len(rows), k=-1, dtype=bool) & ~self.is_thin[rows]
+            if is_before.any():
+                values = np.where(is_before, self.among(rows), np.inf)
+                self.checked(values, counted, rows)
+                np.minimum(own, values.min(axis=1), out=own)
+            if len(counted) and len(later):
+                np.minimum(later, self.nearest(counted, held[top + step :]), out=later)
+            self.add(counted)
+            advance(len(rows))
+        return gaps
+
+    def pick(self, wanted: int, advance: Callable[[int], None]) -> tuple[Indices, Floats]:
+        start, gaps, n = self.count, [np.empty(0)], self.distances.n
+        reach, size = n, SMALLEST_POOL  # about so many rows are to clear the bar; of a pool
+        while missing := start + wanted - self.count:
+            bar = self.bar_for(reach)
+            pool = self.refreshed(rows := bar.rows_above(self.bounds), bar)
+            reach = min(int(len(rows) * min(1.5 * size / (len(pool) + 1), 4)) + size, n)
+            if len(pool) == 0:
+                continue
+            if len(pool) > size:
+                bar = Bar.at(size, self.bounds[pool], pool)
+                pool = pool[bar.is_cleared(self.bounds[pool], pool)]
+            picks, found = self.from_pool(pool, bar, missing)
+            if found[-1] == 0:  # and so is every gap that is left
+                rest = np.flatnonzero(self.bounds >= 0)[: missing - len(picks)]
+                self.add(rest)
+                found = np.append(found, np.zeros(len(rest)))
+            gaps.append(found)
+            advance(len(found))
+            size = POOL_PER_PICK * min(len(picks), missing - len(picks))
+            size = min(max(size, SMALLEST_POOL), LARGEST_POOL)
+        return self.picks[start : self.count], np.concatenate(gaps)
+
+    def bar_for(self, reach: int) -> Bar:
+        n, stride = self.distances.n, reach // SAMPLED + 1
+        if reach >= n:
+            return Bar(0.0, n)
+        bar = Bar.at(reach // stride, self.bounds[::stride], np.arange(0, n, stride))
+        return bar if bar.gap >= 0 else Bar(0.0, n)
+
+    def refreshed(self, rows: Indices, bar: Bar) -> Indices:
+        """Those that still clear the bar when they have met every pick."""
+        cost = self.distances.pairs.program.pair_cost
+        while len(rows) and (start := int((met := self.met[rows]).min())) < self.count:
+            step = max(GROWTH * start, FEWEST_PICKS, SHORTEST_STEP / (cost * len(rows)))
+            stop = min(start + min(int(step), MOST_PICKS), self.count)
+            due = rows[met < stop]
+            values = self.nearest(self.picks[start:stop], due)
+            self.bounds[due], self.met[due] = np.minimum(self.bounds[due], values), stop
+            rows = rows[bar.is_cleared(self.bounds[rows], rows)]
+        return rows
+
+    def from_pool(self, pool: Indices, bar: Bar, most: int) -> tuple[Indices, Floats]:
+        values, gaps = self.among(pool), self.bounds[pool]
+        ties = int(pool.searchsorted(bar.row, "right"))
+        places, found = pick_farthest(values, gaps, bar.gap, ties, min(most, len(pool)))
+        self.checked(values[places], pool, pool[places])
+        self.bounds[pool] = gaps
+        self.add(picks := pool[places])
+        self.met[pool] = self.count
+        return picks, found

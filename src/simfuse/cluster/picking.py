@@ -1,0 +1,94 @@
+"""What Butina's rule and MaxMin share: their input, and holding rows against a few."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.cluster.distances import (
+    Distances,
+    is_vector,
+    looks_like_a_matrix,
+    read_condensed,
+    read_rows,
+)
+from simfuse.cluster.hierarchical import first_outside
+from simfuse.engine.schedule import LONGEST_BLOCK, Indices, Pairs
+from simfuse.engine.sinks.least import least
+from simfuse.engine.threads import count_workers, run_tasks
+from simfuse.options import Options
+from simfuse.pairs.condensed import pair_index, squareform
+from simfuse.search import gaps
+from simfuse.search.kept import take_rows
+
+# Nanoseconds: the least that pays for a task, whose job starts under the interpreter's lock;
+# and to copy and pack a row, in units of the compiler's estimate for packing it.
+SHORTEST_TASK, TAKING = 250e3, 2
+
+
+def is_precomputed(metric: Any) -> bool:
+    return isinstance(metric, str) and metric == "precomputed"
+
+
+def read_distances(
+    X: Any, metric: Any, params: dict[str, Any], options: Options, function: str, checks: bool
+) -> Distances:
+    if is_precomputed(metric):
+        if params:
+            raise TypeError(f"{next(iter(params))} is for rows, but X holds the distances")
+        values, n = read_condensed(X if is_vector(X) else squareform(X), "X")
+        distances = Distances.of_condensed(values, n, options, "X")
+        if (place := first_outside(values, 0)) is not None:
+            raise distances.error(*pair_index(n, place), values[place])
+        return distances
+    if is_vector(X):
+        raise ValueError(
+            'X is a vector. If it holds condensed distances, pass metric="precomputed". If it '
+            "has one value for each row, make it a column."
+        )
+    if checks and looks_like_a_matrix(X):
+        raise ValueError(
+            "X is square, symmetric and 0 on its diagonal. If it holds distances, pass "
+            'metric="precomputed". If it holds rows, pass checks=False.'
+        )
+    distances = read_rows(X, metric, params, options, function, "X")
+    if distances.n == 0:
+        raise ValueError("X has no rows")
+    return distances
+
+
+def thin_rows(distances: Distances) -> NDArray[np.bool_] | None:
+    """Warns if there are any."""
+    plan = distances.plan
+    if plan is None or not gaps.bars_thin_rows(plan.traits, distances.options):
+        return None
+    return gaps.find_thin_rows(plan.count_cells())
+
+
+def against(
+    distances: Distances,
+    few: Indices,
+    rows: Indices,
+    dtype: np.dtype[Any],
+    limit: float | None = None,
+) -> NDArray[Any]:
+    """For each of `rows` its least value to the `few`, or the first of them within the limit.
+
+    Each thread copies its own rows, a run at a time.
+    """
+    pairs, table = distances.pairs, distances.pairs.left
+    left, found = take_rows(table, few), np.empty(len(rows), dtype if limit is None else float)
+    cost = len(few) * pairs.program.pair_cost + TAKING * pairs.program.row_cost
+    threads = 1 if pairs.program.calls_python else count_workers(distances.options.workers)
+    threads = min(threads, int(cost * len(rows) / SHORTEST_TASK) or 1)
+    tasks = threads * (int(cost * len(rows) / threads / LONGEST_BLOCK) + 1)
+    step = max(-(-len(rows) // tasks), 1)
+
+    def perform(top: int) -> None:
+        right = take_rows(table, rows[top : top + step])
+        found[top : top + step] = least(Pairs(*pairs[:2], left, right), dtype, limit)
+
+    run_tasks(range(0, len(rows), step), lambda: perform, threads)
+    return found
