@@ -124,11 +124,14 @@ def test_free_memory_changes_nothing(monkeypatch):
 def test_copies_are_listed_once(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.integers(5, size=(900, 2))
+    monkeypatch.setattr(spheres, "FEWEST_FOR_COPIES", 0)
     monkeypatch.delattr(spheres.Spheres, "by_counting")
     assert_clusters(butina(X, "euclidean", 1), squareform(pdist(X) <= 1))
 
 
-def test_copies_that_are_not_neighbours():
+def test_copies_that_are_not_neighbours(monkeypatch):
+    monkeypatch.setattr(spheres, "FEWEST_FOR_COPIES", 0)
+    monkeypatch.setattr(spheres, "EDGES_PER_ROW", 1000)
     X = (np.arange(8) < np.random.default_rng(0).integers(1, 9, (400, 1))) * 1
     assert_clusters(butina(X, "russellrao", 0.5), squareform(pdist(X, "russellrao") <= 0.5))
 

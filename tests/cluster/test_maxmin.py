@@ -65,16 +65,18 @@ def test_float32_ties_as_pdist_rounds_it(rows):
     assert_picks(found, squareform(sf.pdist(X, dtype=np.float32)), 200)
 
 
-def test_most_pairs_are_skipped(monkeypatch):
-    X, sizes = np.random.default_rng(0).normal(size=(20_000, 16)), []
+@pytest.mark.parametrize(("distinct", "share"), [(20_000, 1 / 4), (400, 1 / 25)])
+def test_most_pairs_are_skipped(distinct, share, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(distinct, 16))[np.arange(20_000) % distinct]
+    sizes, least = [], picking.Scorer.least
 
-    def against(distances, few, rows, dtype):
+    def counted(scorer, few, rows):
         sizes.append(len(few) * len(rows))
-        return picking.against(distances, few, rows, dtype)
+        return least(scorer, few, rows)
 
-    monkeypatch.setattr(farthest, "against", against)
+    monkeypatch.setattr(picking.Scorer, "least", counted)
     maxmin(X, 300, "euclidean")
-    assert 20_000 < sum(sizes) < 300 * 20_000 / 4
+    assert 20_000 < sum(sizes) < 300 * 20_000 * share
 
 
 def test_threads_change_nothing(monkeypatch):

@@ -15,16 +15,15 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.greedy import pick_farthest
-from simfuse.cluster.picking import against, read_distances, thin_rows
+from simfuse.cluster.picking import Scorer, read_distances, thin_rows
 from simfuse.composing import Measure
 from simfuse.engine.expression import Floats
 from simfuse.engine.progress import progress_bar
-from simfuse.engine.schedule import Indices, Pairs
-from simfuse.engine.sinks.store import store
+from simfuse.engine.schedule import Indices
 from simfuse.options import NanPolicy, read_options, whole_number
-from simfuse.search.kept import take_rows
 
 SMALLEST_POOL, LARGEST_POOL, POOL_PER_PICK = 32, 512, 4
+SURPLUS = 1.5  # of the rows that are to stay above a bar, over those in a pool
 SAMPLED = 32  # of the rows above a bar, to set it
 # A step meets so many picks at least, and at most; or takes so many nanoseconds.
 FEWEST_PICKS, MOST_PICKS, SHORTEST_STEP = 8, 4096, 300e3
@@ -153,6 +152,9 @@ class Bar(NamedTuple):
         return cls(gap, rows[gaps == gap][rank - np.count_nonzero(gaps > gap) - 1])
 
 
+LOWEST = Bar(0.0, -1)
+
+
 class Picker:
     """A row's bound is its least distance to the picks that it has `met`, which are the
     earliest. It is -inf if the row cannot be picked."""
@@ -160,7 +162,8 @@ class Picker:
     def __init__(
         self, distances: Distances, dtype: np.dtype[Any], k: int, is_thin: NDArray[np.bool_]
     ) -> None:
-        self.distances, self.dtype, self.is_thin = distances, dtype, is_thin
+        self.distances, self.scorer = distances, Scorer.of(distances, dtype)
+        self.is_thin, self.skips_copies = is_thin, False
         self.bounds, self.met = np.where(is_thin, -np.inf, np.inf), np.zeros(distances.n, int)
         self.picks, self.count = np.empty(k, np.int64), 0
 
@@ -173,23 +176,16 @@ class Picker:
         if (values >= 0).all():
             return
         row = right[np.argwhere(~(values >= 0))[0, 0]]
-        pairs = self.between(left, np.array([row]))[:, 0]
+        pairs = self.scorer.between(left, np.array([row]))[:, 0]
         at = (~(pairs >= 0) & (left != row)).argmax()
         raise self.distances.error(left[at], row, pairs[at])
 
     def nearest(self, picks: Indices, rows: Indices) -> NDArray[Any]:
-        self.checked(values := against(self.distances, picks, rows, self.dtype), picks, rows)
+        self.checked(values := self.scorer.least(picks, rows), picks, rows)
         return values
 
-    def between(self, left: Indices, right: Indices) -> Floats:
-        """Rounded as the result is."""
-        pairs, values = self.distances.pairs, np.empty((len(left), len(right)), self.dtype)
-        tables = (take_rows(pairs.left, rows) for rows in (left, right))
-        store(Pairs(*pairs[:2], *tables), values, self.distances.options._replace(progress=False))
-        return values.astype(np.float64, copy=False)
-
     def among(self, rows: Indices) -> Floats:
-        np.fill_diagonal(values := self.between(rows, rows), 0)
+        np.fill_diagonal(values := self.scorer.between(rows, rows), 0)
         return values
 
     def hold(self, held: Indices, advance: Callable[[int], None]) -> Floats:
@@ -210,38 +206,37 @@ class Picker:
         return gaps
 
     def pick(self, wanted: int, advance: Callable[[int], None]) -> tuple[Indices, Floats]:
-        start, gaps, n = self.count, [np.empty(0)], self.distances.n
+        start, gaps, n = self.count, np.zeros(wanted), self.distances.n
         reach, size = n, SMALLEST_POOL  # about so many rows are to clear the bar; of a pool
         while missing := start + wanted - self.count:
             bar = self.bar_for(reach)
             pool = self.refreshed(rows := bar.rows_above(self.bounds), bar)
-            reach = min(int(len(rows) * min(1.5 * size / (len(pool) + 1), 4)) + size, n)
-            if len(pool) == 0:
-                continue
-            if len(pool) > size:
-                bar = Bar.at(size, self.bounds[pool], pool)
-                pool = pool[bar.is_cleared(self.bounds[pool], pool)]
-            picks, found = self.from_pool(pool, bar, missing)
-            if found[-1] == 0:  # and so is every gap that is left
-                rest = np.flatnonzero(self.bounds >= 0)[: missing - len(picks)]
-                self.add(rest)
-                found = np.append(found, np.zeros(len(rest)))
-            gaps.append(found)
-            advance(len(found))
-            size = POOL_PER_PICK * min(len(picks), missing - len(picks))
-            size = min(max(size, SMALLEST_POOL), LARGEST_POOL)
-        return self.picks[start : self.count], np.concatenate(gaps)
+            if len(pool):
+                picks, found = self.from_pool(pool, size, bar, missing)
+                gaps[self.count - start :][: len(found)] = found
+                size = POOL_PER_PICK * min(len(picks), missing - len(picks))
+                size = min(max(size, SMALLEST_POOL), LARGEST_POOL)
+            elif bar == LOWEST:  # so every gap that is left is 0
+                is_left = ~self.is_thin
+                is_left[self.picks[: self.count]] = False
+                picks = np.flatnonzero(is_left)[:missing]
+            else:
+                picks = pool
+            self.add(picks)
+            advance(len(picks))
+            reach = int(len(rows) * min(SURPLUS * size / (len(pool) + 1), 4)) + size
+        return self.picks[start : self.count], gaps
 
     def bar_for(self, reach: int) -> Bar:
         n, stride = self.distances.n, reach // SAMPLED + 1
         if reach >= n:
-            return Bar(0.0, n)
+            return LOWEST
         bar = Bar.at(reach // stride, self.bounds[::stride], np.arange(0, n, stride))
-        return bar if bar.gap >= 0 else Bar(0.0, n)
+        return bar if bar.gap > 0 else LOWEST
 
     def refreshed(self, rows: Indices, bar: Bar) -> Indices:
         """Those that still clear the bar when they have met every pick."""
-        cost = self.distances.pairs.program.pair_cost
+        cost = self.scorer.pair_cost
         while len(rows) and (start := int((met := self.met[rows]).min())) < self.count:
             step = max(GROWTH * start, FEWEST_PICKS, SHORTEST_STEP / (cost * len(rows)))
             stop = min(start + min(int(step), MOST_PICKS), self.count)
@@ -251,12 +246,21 @@ class Picker:
             rows = rows[bar.is_cleared(self.bounds[rows], rows)]
         return rows
 
-    def from_pool(self, pool: Indices, bar: Bar, most: int) -> tuple[Indices, Floats]:
+    def from_pool(self, pool: Indices, size: int, bar: Bar, most: int) -> tuple[Indices, Floats]:
+        """Only its `size` best rows take part, and so they raise the bar."""
+        if len(pool) > size:
+            bar = Bar.at(size, self.bounds[pool], pool)
+            pool = pool[bar.is_cleared(self.bounds[pool], pool)]
         values, gaps = self.among(pool), self.bounds[pool]
         ties = int(pool.searchsorted(bar.row, "right"))
         places, found = pick_farthest(values, gaps, bar.gap, ties, min(most, len(pool)))
         self.checked(values[places], pool, pool[places])
-        self.bounds[pool] = gaps
-        self.add(picks := pool[places])
-        self.met[pool] = self.count
-        return picks, found
+        self.bounds[pool], self.met[pool] = gaps, self.count + len(places)
+        if not self.skips_copies and 2 * np.count_nonzero(gaps == 0) > len(places):
+            self.skip_copies()
+        return pool[places], found
+
+    def skip_copies(self) -> None:
+        """They would fill the pools. Each ties with its first, until that leaves it at 0."""
+        self.bounds[self.distances.first_copies() < np.arange(self.distances.n)] = -np.inf
+        self.skips_copies = True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,10 @@ from simfuse.cluster.distances import (
     read_rows,
 )
 from simfuse.cluster.hierarchical import first_outside
+from simfuse.engine.expression import Floats
 from simfuse.engine.schedule import LONGEST_BLOCK, Indices, Pairs
 from simfuse.engine.sinks.least import least
+from simfuse.engine.sinks.store import store
 from simfuse.engine.threads import count_workers, run_tasks
 from simfuse.options import Options
 from simfuse.pairs.condensed import pair_index, squareform
@@ -25,7 +27,8 @@ from simfuse.search.kept import take_rows
 
 # Nanoseconds: the least that pays for a task, whose job starts under the interpreter's lock;
 # and to copy and pack a row, in units of the compiler's estimate for packing it.
-SHORTEST_TASK, TAKING = 250e3, 2
+SHORTEST_TASK, TAKING = 250e3, 4
+SAMPLE = 128  # sparse rows, whose shared cells say what a pair costs
 
 
 def is_precomputed(metric: Any) -> bool:
@@ -67,28 +70,43 @@ def thin_rows(distances: Distances) -> NDArray[np.bool_] | None:
     return gaps.find_thin_rows(plan.count_cells())
 
 
-def against(
-    distances: Distances,
-    few: Indices,
-    rows: Indices,
-    dtype: np.dtype[Any],
-    limit: float | None = None,
-) -> NDArray[Any]:
-    """For each of `rows` its least value to the `few`, or the first of them within the limit.
+class Scorer(NamedTuple):
+    distances: Distances
+    dtype: np.dtype[Any]  # to which values are rounded
+    pair_cost: float  # in nanoseconds
 
-    Each thread copies its own rows, a run at a time.
-    """
-    pairs, table = distances.pairs, distances.pairs.left
-    left, found = take_rows(table, few), np.empty(len(rows), dtype if limit is None else float)
-    cost = len(few) * pairs.program.pair_cost + TAKING * pairs.program.row_cost
-    threads = 1 if pairs.program.calls_python else count_workers(distances.options.workers)
-    threads = min(threads, int(cost * len(rows) / SHORTEST_TASK) or 1)
-    tasks = threads * (int(cost * len(rows) / threads / LONGEST_BLOCK) + 1)
-    step = max(-(-len(rows) // tasks), 1)
+    @classmethod
+    def of(cls, distances: Distances, dtype: np.dtype[Any]) -> Scorer:
+        pairs, n = distances.pairs, distances.n
+        if not any(operand.is_sparse for operand in pairs.program.operands):
+            return cls(distances, dtype, pairs.program.pair_cost)
+        sample = distances.take(np.arange(0, n, n // SAMPLE + 1))
+        return cls(distances, dtype, sample.pairs.job().pair_cost)
 
-    def perform(top: int) -> None:
-        right = take_rows(table, rows[top : top + step])
-        found[top : top + step] = least(Pairs(*pairs[:2], left, right), dtype, limit)
+    def between(self, left: Indices, right: Indices) -> Floats:
+        pairs, values = self.distances.pairs, np.empty((len(left), len(right)), self.dtype)
+        tables = (take_rows(pairs.left, rows) for rows in (left, right))
+        options = self.distances.options._replace(progress=False)
+        store(Pairs(*pairs[:2], *tables), values, options)
+        return values.astype(np.float64, copy=False)
 
-    run_tasks(range(0, len(rows), step), lambda: perform, threads)
-    return found
+    def least(self, few: Indices, rows: Indices, limit: float | None = None) -> NDArray[Any]:
+        """Each row's least value to the `few`, or the place of the first within the limit.
+
+        Each thread copies its own rows, a run at a time.
+        """
+        pairs, workers = self.distances.pairs, self.distances.options.workers
+        left = take_rows(pairs.left, few)
+        found = np.empty(len(rows), self.dtype if limit is None else np.float64)
+        duration = len(rows) * (len(few) * self.pair_cost + TAKING * pairs.program.row_cost)
+        threads = 1
+        if duration > 2 * SHORTEST_TASK and not pairs.program.calls_python:
+            threads = min(count_workers(workers), int(duration / SHORTEST_TASK))
+        step = len(rows) // (threads * (int(duration / threads / LONGEST_BLOCK) + 1)) + 1
+
+        def perform(top: int) -> None:
+            right = take_rows(pairs.left, rows[top : top + step])
+            found[top : top + step] = least(Pairs(*pairs[:2], left, right), self.dtype, limit)
+
+        run_tasks(range(0, len(rows), step), lambda: perform, threads)
+        return found

@@ -18,7 +18,7 @@ from simfuse.cluster import routes
 from simfuse.cluster.copies import first_copies
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.greedy import Graph
-from simfuse.cluster.picking import against, is_precomputed, read_distances, thin_rows
+from simfuse.cluster.picking import Scorer, is_precomputed, read_distances, thin_rows
 from simfuse.composing import Measure
 from simfuse.engine.progress import progress_bar
 from simfuse.engine.schedule import Indices
@@ -34,6 +34,8 @@ from simfuse.search.task import Found, Task
 
 EDGES_PER_ROW = 32  # at most, in a graph that is listed
 SAMPLED_PAIRS = 8  # for each row
+SAMPLED_COPIES = 3  # as many are expected if a fifth of the rows are copies
+FEWEST_FOR_COPIES = 2000  # rows, to pay for looking
 FEWEST_CANDIDATES, MOST_CANDIDATES = 64, 512  # for centres, that are judged at a time
 
 
@@ -174,10 +176,24 @@ class Spheres(NamedTuple):
 
     def clusters(self) -> tuple[Indices, Indices]:
         n = self.distances.n
-        if (graph := self.graph(n)) is not None:
-            order = in_turn(graph.totals(np.ones(n, np.int64)))
-            return numbered(graph.leaders(order), order)
-        return self.of_distinct_rows() or self.by_counting()
+        if self.has_many_copies():
+            return self.of_distinct_rows() or self.by_counting()
+        if (graph := self.graph(n)) is None:
+            return self.by_counting()
+        order = in_turn(graph.totals(np.ones(n, np.int64)))
+        return numbered(graph.leaders(order), order)
+
+    def sample(self) -> Spheres:
+        """A clump that it can miss has too few pairs to matter."""
+        n = self.distances.n
+        size = min(math.isqrt(2 * SAMPLED_PAIRS * n), n)
+        return self.take(np.sort(np.random.default_rng(0).choice(n, size, replace=False)))
+
+    def has_many_copies(self) -> bool:
+        if self.distances.is_stored or self.distances.n < FEWEST_FOR_COPIES:
+            return False
+        firsts = first_copies(self.sample().distances.pairs.left)
+        return np.count_nonzero(firsts < np.arange(len(firsts))) >= SAMPLED_COPIES
 
     def graph(self, n: int) -> Graph | None:
         """Unless it has too many edges for an input of n rows."""
@@ -189,15 +205,12 @@ class Spheres(NamedTuple):
             return None
 
     def edges_expected(self) -> float:
-        """A clump that this sample can miss has too few edges to matter."""
         n = self.distances.n
         if n <= 2 * EDGES_PER_ROW:
             return 0
-        size = min(math.isqrt(2 * SAMPLED_PAIRS * n), n)
-        sample = self.take(np.sort(np.random.default_rng(0).choice(n, size, replace=False)))
-        with sample.naming_nan():
+        with (sample := self.sample()).naming_nan():
             counts = degrees(sample.distances.pairs, self.limit, self.quiet)
-        return counts.sum() / 2 * (n / size) ** 2
+        return counts.sum() / 2 * (n / len(counts)) ** 2
 
     def task(self) -> Task | None:
         if (task := routes.task_of(self.distances)) is None:
@@ -222,14 +235,10 @@ class Spheres(NamedTuple):
         return own
 
     def of_distinct_rows(self) -> tuple[Indices, Indices] | None:
-        """If it is copies that make the graph large. The last of them has the first turn."""
+        """If their graph fits. Among copies, the last has the first turn."""
         n = self.distances.n
-        if self.distances.is_stored:
-            return None
         rows, firsts = np.arange(n), first_copies(self.distances.pairs.left)
-        if len(copied := np.flatnonzero(np.bincount(firsts) > 1)) == 0:
-            return None
-        is_apart = np.zeros(n, bool)
+        copied, is_apart = np.flatnonzero(np.bincount(firsts) > 1), np.zeros(n, bool)
         is_apart[copied] = ~(self.take(copied).own_values() <= self.limit)
         firsts = np.where(is_apart[firsts], rows, firsts)
         distinct, places = np.flatnonzero(firsts == rows), (firsts == rows).cumsum()[firsts] - 1
@@ -256,13 +265,14 @@ class Spheres(NamedTuple):
     def by_counting(self) -> tuple[Indices, Indices]:
         order, n = in_turn(counts := self.counts()), self.distances.n
         leaders, free, size = np.arange(n), order[counts[order] > 0], FEWEST_CANDIDATES
+        scorer = Scorer.of(self.distances, self.options.dtype)
         with progress_bar(len(free) * n, self.options.progress) as advance:
             while before := len(free):
                 batch, free = free[:size], free[size:]
                 edges = within(self.distances.take(batch).pairs, self.limit, self.quiet)
                 leaders[batch] = batch[Graph(len(batch), edges).leaders(np.arange(len(batch)))]
                 centers = batch[leaders[batch] == batch]
-                places = against(self.distances, centers, free, self.options.dtype, self.limit)
+                places = scorer.least(centers, free, self.limit)
                 is_taken = places < np.inf
                 leaders[free[is_taken]] = centers[places[is_taken].astype(np.intp)]
                 free, size = free[~is_taken], min(2 * size, MOST_CANDIDATES)
