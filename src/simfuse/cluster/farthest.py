@@ -7,6 +7,7 @@ form a pool, from which picks are made for as long as they clear the bar.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,12 +23,13 @@ from simfuse.engine.progress import progress_bar
 from simfuse.engine.schedule import Indices
 from simfuse.options import NanPolicy, read_options, whole_number
 
-SMALLEST_POOL, LARGEST_POOL, POOL_PER_PICK = 32, 512, 4
-SURPLUS = 1.5  # of the rows that are to stay above a bar, over those in a pool
+SMALLEST_POOL, USUAL_POOL, LARGEST_POOL = 16, 256, 1024
+POOL_PER_PICK = 12  # of the round before
+SURPLUS = 0.7  # of the rows that are to stay above a bar, over those in a pool
+MOST_RISE = 2  # of the rows above the bar, from one round to the next
 SAMPLED = 32  # of the rows above a bar, to set it
-# A step meets so many picks at least, and at most; or takes so many nanoseconds.
+# A step doubles the picks that its rows have met, within these bounds and nanoseconds.
 FEWEST_PICKS, MOST_PICKS, SHORTEST_STEP = 8, 4096, 300e3
-GROWTH = 1.0  # of a step, as a share of the picks that its rows have met
 
 
 def maxmin(
@@ -90,7 +92,10 @@ def maxmin(
     >>> sf.cluster.maxmin(X, 3, "euclidean", first=[2, 1])
     (array([2, 1, 4]), array([inf,  3.,  6.]))
     """
-    options, k = read_options(workers, progress, dtype, nan_policy, params), whole_number(k, "k")
+    options, k = (
+        read_options(workers, progress, dtype, nan_policy, params),
+        whole_number(k, "k"),
+    )
     distances = read_distances(X, metric, params, options, "maxmin", checks)
     held, n = read_first(first, distances.n), distances.n
     if k > n:
@@ -190,7 +195,7 @@ class Picker:
 
     def hold(self, held: Indices, advance: Callable[[int], None]) -> Floats:
         """Starts from these rows, and returns their gaps."""
-        gaps, step = np.full(len(held), np.inf), LARGEST_POOL // 2
+        gaps, step = np.full(len(held), np.inf), USUAL_POOL
         for top in range(0, len(held), step):
             rows, own = held[top : top + step], gaps[top : top + step]
             counted, later = rows[~self.is_thin[rows]], gaps[top + step :]
@@ -206,8 +211,13 @@ class Picker:
         return gaps
 
     def pick(self, wanted: int, advance: Callable[[int], None]) -> tuple[Indices, Floats]:
+        """So many further picks, and their gaps."""
         start, gaps, n = self.count, np.zeros(wanted), self.distances.n
-        reach, size = n, SMALLEST_POOL  # about so many rows are to clear the bar; of a pool
+        affordable = int(math.sqrt(SHORTEST_STEP / self.scorer.pair_cost))
+        size = smallest = max(
+            min(affordable, USUAL_POOL, POOL_PER_PICK * wanted), SMALLEST_POOL
+        )
+        reach = n  # about so many rows are to clear the bar
         while missing := start + wanted - self.count:
             bar = self.bar_for(reach)
             pool = self.refreshed(rows := bar.rows_above(self.bounds), bar)
@@ -215,7 +225,7 @@ class Picker:
                 picks, found = self.from_pool(pool, size, bar, missing)
                 gaps[self.count - start :][: len(found)] = found
                 size = POOL_PER_PICK * min(len(picks), missing - len(picks))
-                size = min(max(size, SMALLEST_POOL), LARGEST_POOL)
+                size = min(max(size, smallest), LARGEST_POOL)
             elif bar == LOWEST:  # so every gap that is left is 0
                 is_left = ~self.is_thin
                 is_left[self.picks[: self.count]] = False
@@ -224,7 +234,7 @@ class Picker:
                 picks = pool
             self.add(picks)
             advance(len(picks))
-            reach = int(len(rows) * min(SURPLUS * size / (len(pool) + 1), 4)) + size
+            reach = int(len(rows) * min(SURPLUS * size / (len(pool) + 1), MOST_RISE)) + size
         return self.picks[start : self.count], gaps
 
     def bar_for(self, reach: int) -> Bar:
@@ -238,7 +248,7 @@ class Picker:
         """Those that still clear the bar when they have met every pick."""
         cost = self.scorer.pair_cost
         while len(rows) and (start := int((met := self.met[rows]).min())) < self.count:
-            step = max(GROWTH * start, FEWEST_PICKS, SHORTEST_STEP / (cost * len(rows)))
+            step = max(start, FEWEST_PICKS, SHORTEST_STEP / (cost * len(rows)))
             stop = min(start + min(int(step), MOST_PICKS), self.count)
             due = rows[met < stop]
             values = self.nearest(self.picks[start:stop], due)
@@ -246,7 +256,9 @@ class Picker:
             rows = rows[bar.is_cleared(self.bounds[rows], rows)]
         return rows
 
-    def from_pool(self, pool: Indices, size: int, bar: Bar, most: int) -> tuple[Indices, Floats]:
+    def from_pool(
+        self, pool: Indices, size: int, bar: Bar, most: int
+    ) -> tuple[Indices, Floats]:
         """Only its `size` best rows take part, and so they raise the bar."""
         if len(pool) > size:
             bar = Bar.at(size, self.bounds[pool], pool)

@@ -110,14 +110,11 @@ def butina(
     spheres = Spheres(distances, wanted.limit, options)
     if (is_thin := thin_rows(distances)) is None:
         return spheres.clusters()
-    labels, thin, others = np.empty(distances.n, np.int64), *split_by(is_thin)
+    thin, others = np.flatnonzero(is_thin), np.flatnonzero(~is_thin)
+    labels = np.empty(distances.n, np.int64)
     labels[others], centers = spheres.take(others).clusters()
     labels[thin] = spheres.nearest(thin, others[centers])
     return labels, others[centers]
-
-
-def split_by(mask: Any) -> tuple[Indices, Indices]:
-    return np.flatnonzero(mask), np.flatnonzero(~mask)
 
 
 def as_similarities(distances: Distances) -> Distances:
@@ -130,12 +127,9 @@ def as_similarities(distances: Distances) -> Distances:
     return distances._replace(pairs=pairs, plan=plan)
 
 
-def in_turn(counts: Indices, rows: Any = 0) -> Indices:
-    """The greatest count first, and then the highest of the `rows`, or the last."""
-    if np.ndim(rows):
-        return np.argsort(counts << 31 | rows)[::-1].copy()
-    narrow = counts.astype(np.min_scalar_type(counts.max()))  # which NumPy sorts by radix
-    return np.argsort(narrow, kind="stable")[::-1].copy()
+def in_turn(counts: Indices, rows: Indices | None = None) -> Indices:
+    """The greatest count first, and among equals the one that stands for the highest row."""
+    return np.argsort(-(counts << 31 | (np.arange(len(counts)) if rows is None else rows)))
 
 
 def numbered(leaders: Indices, order: Indices) -> tuple[Indices, Indices]:
@@ -193,7 +187,7 @@ class Spheres(NamedTuple):
         if self.distances.is_stored or self.distances.n < FEWEST_FOR_COPIES:
             return False
         firsts = first_copies(self.sample().distances.pairs.left)
-        return np.count_nonzero(firsts < np.arange(len(firsts))) >= SAMPLED_COPIES
+        return len(firsts) - len(np.unique(firsts)) >= SAMPLED_COPIES
 
     def graph(self, n: int) -> Graph | None:
         """Unless it has too many edges for an input of n rows."""
@@ -228,11 +222,10 @@ class Spheres(NamedTuple):
     def own_values(self) -> Any:
         return own_values(self.distances.pairs, self.quiet)[0][:, 0]
 
-    def refuse_skipped_nan(self) -> Any:
+    def refuse_skipped_nan(self) -> None:
         """Under a screen's measures, such a pair has a row that is NaN with itself."""
-        if len(suspects := np.flatnonzero(np.isnan(own := self.own_values()))):
+        if len(suspects := np.flatnonzero(np.isnan(self.own_values()))):
             routes.Passes(self.distances._replace(options=self.quiet)).nearest(1, suspects)
-        return own
 
     def of_distinct_rows(self) -> tuple[Indices, Indices] | None:
         """If their graph fits. Among copies, the last has the first turn."""
@@ -256,9 +249,10 @@ class Spheres(NamedTuple):
         with self.naming_nan(walk and walk.queries, walk and walk.tree.order):
             pairs = walk and walk.probed(lambda sample, quiet: degrees(sample, limit, quiet))
             if walk and pairs and len(walk.queries) == n:
+                self.refuse_skipped_nan()
                 counts = np.empty(n, np.int64)
                 counts[walk.queries] = degrees(pairs, limit, self.options)
-                return counts - (self.refuse_skipped_nan() <= limit)
+                return counts - (self.own_values() <= limit)
         with self.naming_nan():
             return degrees(self.distances.pairs, limit, self.options)
 

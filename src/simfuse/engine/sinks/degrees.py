@@ -70,7 +70,9 @@ class Degrees(Sink):
     def merge(self, part: tuple[int, int, bytes]) -> None:
         start, stop, counts = part
         raise_nan_pair(counts)
-        self.by_column[start:stop] += np.frombuffer(counts, self.dtype, stop - start).astype(int)
+        self.by_column[start:stop] += np.frombuffer(counts, self.dtype, stop - start).astype(
+            int
+        )
 
 
 def degrees(pairs: Pairs, limit: float, options: Options) -> Indices:
