@@ -16,6 +16,7 @@ from simfuse.search import boxes
 from tests.support import mixed_tables
 from tests.support.common import as_bits, assert_same
 from tests.support.hierarchies import (
+    EACH_WAY,
     METHODS,
     REDUCIBLE,
     WITH_TIES,
@@ -71,6 +72,12 @@ def test_under_ties_each_merge_is_a_best_one(method, rows, rng):
     for memory in [None, 0] if method in REDUCIBLE else [None]:
         check_with_ties(linkage(X, method, memory=memory), y, method)
         check_with_ties(linkage(y, method, memory=memory), y, method)
+
+
+@pytest.mark.parametrize("rows", WITH_TIES)
+def test_single_linkage_of_a_few_rows_settles_ties_as_scipy_does(rows, rng):
+    y = pdist(WITH_TIES[rows](rng, 90))
+    assert_same(linkage(y), hierarchy.linkage(y))
 
 
 @given(
@@ -230,13 +237,13 @@ def test_any_rows_under_any_measure(kind, rng):
         check_with_ties(Z, np.asarray(y), method)
 
 
-@pytest.mark.parametrize("method", REDUCIBLE)
-def test_float32_rows(method, rng):
+@pytest.mark.parametrize(("method", "memory"), EACH_WAY)
+def test_float32_rows(method, memory, rng):
     X = rng.normal(size=(300, 5)).astype(np.float32)
     expected = hierarchy.linkage(X, method)
-    assert_same_tree(linkage(X, method, memory=0), expected)
-    assert_same_tree(linkage(X, method, memory=0, dtype=np.float32), expected, 1e-5)
-    assert_same_tree(linkage(X.astype(float), method, memory=0, dtype=np.float32), expected)
+    assert_same_tree(linkage(X, method, memory=memory), expected)
+    assert_same_tree(linkage(X, method, memory=memory, dtype="f4"), expected, 1e-5)
+    assert_same_tree(linkage(X.astype(float), method, memory=memory, dtype="f4"), expected)
 
 
 @pytest.mark.parametrize("method", ["average", "median"])

@@ -8,10 +8,20 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.links import Criterion, Links, too_large
-from simfuse.cluster.merging import Matrix, Method, Rising, ShortLists, Stage, Status, Tree
+from simfuse.cluster.merging import (
+    Matrix,
+    Method,
+    Rising,
+    ShortLists,
+    Stage,
+    Status,
+    Tree,
+    prim,
+)
 from simfuse.cluster.spanning import minimum_tree
 from simfuse.engine import memory
 from simfuse.engine.expression import Floats
@@ -22,7 +32,7 @@ from simfuse.options import FLOAT64, Options, number
 DEFAULT_MEMORY = 10**9
 FEW = 1000  # clusters, whose whole matrix is quicker than a pass to list their best links
 LINK_COST, GATHER_COST = 33.0, 14.0  # nanoseconds, as pairs count them: see `Agglomeration`
-FEWEST_LISTED, USUALLY_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 16, 128, 64
+FEWEST_LISTED, USUALLY_LISTED, MOST_LISTED, BYTES_PER_LISTED = 8, 16, 512, 56
 ROWS_PER_LISTED = 600  # then listing costs about a third of its pass
 DEAR_PAIR = 6.0  # nanoseconds, beyond which reading a stored distance is quicker
 STORED_SHARE = 0.6  # of the memory, that the rows' own matrix may take
@@ -68,10 +78,15 @@ def is_merged_at_once(n: int, criterion: Criterion, limit: float | None) -> bool
 
 
 def merge_condensed(
-    values: Floats, n: int, criterion: Criterion, options: Options, is_own: bool
+    values: NDArray[Any], n: int, criterion: Criterion, options: Options, is_own: bool
 ) -> Tree:
     """The values must be finite, unless the criterion has a link. Its own it overwrites."""
     tree = Tree(n, criterion.method, criterion.epsilon)
+    if criterion.is_reducible:
+        values = np.ascontiguousarray(values, np.float64)
+    if criterion.method == Method.SINGLE and criterion.link is None:
+        tree.join(*prim(values, n))
+        return tree
     if criterion.is_reducible:
         stage: Any = Matrix(tree, None, np.inf, np.empty((n, n)))
         stage.take_condensed(criterion.links(values, values if is_own else None))
@@ -124,11 +139,7 @@ def merge_distances(distances: Distances, criterion: Criterion, limit: float | N
         firsts = distances.first_copies()
         copies = np.flatnonzero(firsts < np.arange(n))
         tree.join(np.column_stack([firsts[copies], copies]), np.zeros(len(copies)), True)
-    # A user's function may not be symmetric, and only a stored pair has its sides in order.
-    is_dear = cost > DEAR_PAIR or not (
-        distances.plan is None or distances.plan.traits.is_symmetric
-    )
-    if distances.plan and is_dear and may_store(n, limit) and tree.count > 0.7 * n:
+    if cost > DEAR_PAIR and distances.plan and may_store(n, limit) and tree.count > 0.7 * n:
         distances, room = distances.stored(), left_by_matrix(n, limit)
     distances.refuse_negative()
     with merging_bar(tree, distances.options) as report:
