@@ -58,7 +58,7 @@ class Distances(NamedTuple):
     argument: str
     plan: Plan | None = None  # unless the caller has stored them
     numbers: Indices | None = None  # of the rows in the caller's input, if they have changed
-    may_be_negative: bool = False  # though they come from rows
+    may_be_negative: bool = False  # and must not be
     functions: tuple[Callable[[Expr], Expr], ...] = ()  # that the values have gone through
 
     @classmethod
@@ -203,9 +203,14 @@ class Distances(NamedTuple):
             if len(rows := np.flatnonzero(values < 0)):
                 raise self.error(rows[0], indices[rows[0], 0], values[rows[0], 0])
 
+    def thin_rows(self, outcome: str | None) -> NDArray[np.bool_] | None:
+        """If there are any, it warns that each has this outcome, or without one refuses."""
+        if self.plan is None or not gaps.bars_thin_rows(self.plan.traits, self.options):
+            return None
+        return gaps.find_thin_rows(self.plan.count_cells(), self.argument, outcome)
+
     def refuse_thin_rows(self) -> None:
-        if self.plan is not None and gaps.bars_thin_rows(self.plan.traits, self.options):
-            gaps.find_thin_rows(self.plan.count_cells(), self.argument, refuses=True)
+        self.thin_rows(None)
 
     def check_short_rows(self, indices: NDArray[Any]) -> None:
         """Of `nearest`, with k < n: only NaN pairs leave a row short of neighbours."""

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from simfuse.cluster.distances import Distances
 from simfuse.cluster.greedy import pick_farthest
-from simfuse.cluster.picking import Scorer, read_distances, thin_rows
+from simfuse.cluster.picking import Scorer, read_input
 from simfuse.composing import Measure
 from simfuse.engine.expression import Floats
 from simfuse.engine.progress import progress_bar
@@ -92,11 +92,9 @@ def maxmin(
     >>> sf.cluster.maxmin(X, 3, "euclidean", first=[2, 1])
     (array([2, 1, 4]), array([inf,  3.,  6.]))
     """
-    options, k = (
-        read_options(workers, progress, dtype, nan_policy, params),
-        whole_number(k, "k"),
-    )
-    distances = read_distances(X, metric, params, options, "maxmin", checks)
+    options = read_options(workers, progress, dtype, nan_policy, params)
+    k = whole_number(k, "k")
+    distances = read_input(X, metric, params, options, "maxmin", checks)
     held, n = read_first(first, distances.n), distances.n
     if k > n:
         raise ValueError(f"k must be at most the {n} rows of X, not {k}")
@@ -105,7 +103,8 @@ def maxmin(
             f"k counts the {len(held)} rows in first, so it cannot be {k}. For {k} more, "
             f"pass k={len(held) + k}."
         )
-    is_thin = np.zeros(n, bool) if (thin := thin_rows(distances)) is None else thin
+    thin = distances.thin_rows("is not picked")
+    is_thin = np.zeros(n, bool) if thin is None else thin
     if k > (most := n - is_thin.sum() + is_thin[held].sum()):
         raise ValueError(
             f"k must be at most {most}, not {k}, since thin rows are not picked. min_overlap "

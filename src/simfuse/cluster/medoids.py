@@ -18,7 +18,6 @@ from simfuse.engine.schedule import Indices
 from simfuse.messages import warn
 from simfuse.options import NanPolicy, read_options, whole_number
 from simfuse.pairs.condensed import read_indices
-from simfuse.search import gaps
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -154,13 +153,6 @@ def read_init(init: Any, k: int, is_candidate: NDArray[np.bool_]) -> Indices:
     return rows
 
 
-def find_candidates(distances: Distances) -> NDArray[np.bool_]:
-    plan, thin = distances.plan, None
-    if plan is not None and gaps.bars_thin_rows(plan.traits, distances.options):
-        thin = gaps.find_thin_rows(plan.count_cells(), outcome="is never a medoid")
-    return np.ones(distances.n, bool) if thin is None else ~thin
-
-
 def find_medoids(
     distances: Distances, k: int, argument: str, init: Any, rng: np.random.Generator
 ) -> Medoids:
@@ -168,7 +160,8 @@ def find_medoids(
     n = distances.n
     if k > n:
         raise ValueError(f"{argument} must be at most the {n} rows of X, not {k}")
-    is_candidate = find_candidates(distances)
+    thin = distances.thin_rows("is never a medoid")
+    is_candidate = np.ones(n, bool) if thin is None else ~thin
     if k > (count := is_candidate.sum()):
         raise ValueError(
             f"{argument} must be at most the {count} rows of X that are not thin, not {k}"

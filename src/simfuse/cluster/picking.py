@@ -10,19 +10,14 @@ from numpy.typing import NDArray
 from simfuse.cluster.distances import (
     Distances,
     is_vector,
-    looks_like_a_matrix,
-    read_condensed,
-    read_rows,
 )
-from simfuse.cluster.hierarchical import first_outside
+from simfuse.cluster.given import is_precomputed, read_distances
 from simfuse.engine.expression import Floats
 from simfuse.engine.schedule import LONGEST_BLOCK, Indices, Pairs
 from simfuse.engine.sinks.least import least
 from simfuse.engine.sinks.store import store
 from simfuse.engine.threads import count_workers, run_tasks
 from simfuse.options import Options
-from simfuse.pairs.condensed import pair_index, squareform
-from simfuse.search import gaps
 from simfuse.search.kept import take_rows
 
 # Nanoseconds: the least that pays for a task, whose job starts under the interpreter's lock;
@@ -31,43 +26,18 @@ SHORTEST_TASK, TAKING = 250e3, 4
 SAMPLE = 128  # sparse rows, whose shared cells say what a pair costs
 
 
-def is_precomputed(metric: Any) -> bool:
-    return isinstance(metric, str) and metric == "precomputed"
-
-
-def read_distances(
+def read_input(
     X: Any, metric: Any, params: dict[str, Any], options: Options, function: str, checks: bool
 ) -> Distances:
-    if is_precomputed(metric):
-        if params:
-            raise TypeError(f"{next(iter(params))} is for rows, but X holds the distances")
-        values, n = read_condensed(X if is_vector(X) else squareform(X), "X")
-        distances = Distances.of_condensed(values, n, options, "X")
-        if (place := first_outside(values, 0)) is not None:
-            raise distances.error(*pair_index(n, place), values[place])
-        return distances
-    if is_vector(X):
+    if is_vector(X) and not is_precomputed(metric):
         raise ValueError(
             'X is a vector. If it holds condensed distances, pass metric="precomputed". If it '
             "has one value for each row, make it a column."
         )
-    if checks and looks_like_a_matrix(X):
-        raise ValueError(
-            "X is square, symmetric and 0 on its diagonal. If it holds distances, pass "
-            'metric="precomputed". If it holds rows, pass checks=False.'
-        )
-    distances = read_rows(X, metric, params, options, function, "X")
+    distances = read_distances(X, metric, params, options, function, checks)
     if distances.n == 0:
         raise ValueError("X has no rows")
-    return distances
-
-
-def thin_rows(distances: Distances) -> NDArray[np.bool_] | None:
-    """Warns if there are any."""
-    plan = distances.plan
-    if plan is None or not gaps.bars_thin_rows(plan.traits, distances.options):
-        return None
-    return gaps.find_thin_rows(plan.count_cells())
+    return distances._replace(may_be_negative=distances.may_be_negative or distances.is_stored)
 
 
 class Scorer(NamedTuple):

@@ -17,8 +17,9 @@ from numpy.typing import DTypeLike
 from simfuse.cluster import routes
 from simfuse.cluster.copies import first_copies
 from simfuse.cluster.distances import Distances
+from simfuse.cluster.given import is_precomputed
 from simfuse.cluster.greedy import Graph
-from simfuse.cluster.picking import Scorer, is_precomputed, read_distances, thin_rows
+from simfuse.cluster.picking import Scorer, read_input
 from simfuse.composing import Measure
 from simfuse.engine.progress import progress_bar
 from simfuse.engine.schedule import Indices
@@ -100,7 +101,7 @@ def butina(
     wanted = read_wanted(options, Traits(has_range=False), None, NO_K, radius, min_similarity)
     if wanted.similarity and is_precomputed(metric):
         raise ValueError("A precomputed X holds distances, so give radius, not min_similarity")
-    distances = read_distances(X, metric, params, options, "butina", checks)
+    distances = read_input(X, metric, params, options, "butina", checks)
     traits = distances.plan.traits if distances.plan and wanted.similarity else Traits()
     read_wanted(options, traits, None, NO_K, radius, min_similarity)  # now for its range
     if wanted.similarity:
@@ -108,7 +109,7 @@ def butina(
     else:
         distances.refuse_negative()
     spheres = Spheres(distances, wanted.limit, options)
-    if (is_thin := thin_rows(distances)) is None:
+    if (is_thin := distances.thin_rows("is no centre and no neighbour")) is None:
         return spheres.clusters()
     thin, others = np.flatnonzero(is_thin), np.flatnonzero(~is_thin)
     labels = np.empty(distances.n, np.int64)

@@ -27,10 +27,7 @@ def bars_thin_rows(traits: Traits, options: Options) -> bool:
 
 
 def find_thin_rows(
-    cells: NDArray[Any],
-    argument: str = "X",
-    refuses: bool = False,
-    outcome: str = "is no other's neighbour",
+    cells: NDArray[Any], argument: str = "X", outcome: str | None = "is no other's neighbour"
 ) -> NDArray[np.bool_] | None:
     """Those with under half the `cells` of the median row, if there are any."""
     if len(cells) == 0 or 2 * cells.min() >= cells.max():
@@ -42,7 +39,7 @@ def find_thin_rows(
         f"{argument} has {thin.sum()} thin row(s), with under half the {median:g} cells of its "
         f"median row; the first is row {thin.argmax()}. Such a row is near everything, so it"
     )
-    if refuses:
+    if outcome is None:
         raise ValueError(f"{found} would join all clusters. Drop them, or give min_overlap.")
     warn(f"{found} {outcome}. min_overlap replaces this rule.")
     return thin
