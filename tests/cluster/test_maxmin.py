@@ -161,6 +161,8 @@ def test_bad_arguments(given, error, message):
     [
         ([[0.5, 0.5], [0.1, 0.9]], "kl", "directed"),
         (np.empty((0, 2)), "euclidean", "X has no rows"),
+        ([1, 2, np.nan], "precomputed", "nan for rows 1 and 2"),
+        ([1, 2, -3], "precomputed", "negative for rows 1 and 2"),
         ([1.0, 2, 3], "euclidean", 'vector.*metric="precomputed"'),
         ([[0, 3], [3, 0]], "euclidean", 'metric="precomputed".*checks=False'),
         ([1, np.nan, 3], "precomputed", "nan for rows 0 and 2"),

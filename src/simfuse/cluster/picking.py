@@ -12,6 +12,7 @@ from simfuse.cluster.distances import (
     is_vector,
 )
 from simfuse.cluster.given import is_precomputed, read_distances
+from simfuse.cluster.routes import Passes
 from simfuse.engine.expression import Floats
 from simfuse.engine.schedule import LONGEST_BLOCK, Indices, Pairs
 from simfuse.engine.sinks.least import least
@@ -37,7 +38,11 @@ def read_input(
     distances = read_distances(X, metric, params, options, function, checks)
     if distances.n == 0:
         raise ValueError("X has no rows")
-    return distances._replace(may_be_negative=distances.may_be_negative or distances.is_stored)
+    if distances.is_stored:  # the pickers may skip a bad value
+        values, others = Passes(distances).nearest(1)
+        if (lowest := values[row := values.argmin(), 0]) < 0:
+            raise distances.error(row, others[row, 0], lowest)
+    return distances
 
 
 class Scorer(NamedTuple):
