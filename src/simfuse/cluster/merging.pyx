@@ -1,5 +1,6 @@
 """The merging core. Each stage takes the clusters of a tree, and merges those that it can."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_PI, erfc, exp, fabs, ldexp, lgamma, log, log1p, pow, sqrt
 from libc.stdint cimport int32_t, int64_t

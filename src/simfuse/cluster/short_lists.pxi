@@ -29,6 +29,13 @@ cdef struct Adjacent:
 LISTED_ROWS = MOST_ROWS
 
 
+cdef inline int meet_signals(size_t step) except -1 nogil:
+    if step % (1 << 20) == 0:
+        with gil:
+            PyErr_CheckSignals()
+    return 0
+
+
 cdef class ShortLists(Chain):
     cdef Edge* edges
     cdef Adjacent* lists
@@ -40,7 +47,7 @@ cdef class ShortLists(Chain):
     cdef double[:, ::1] weights
     cdef float[:, ::1] single_weights
     cdef public Py_ssize_t budget  # for pairs
-    cdef readonly Py_ssize_t blocks
+    cdef readonly Py_ssize_t blocks  # that it has computed
     cdef int64_t[2] culprits
 
     def __cinit__(
@@ -71,7 +78,7 @@ cdef class ShortLists(Chain):
     def not_finite(self):
         return self.culprits[0], self.culprits[1]
 
-    cdef void connect(self, const double* keys, const int64_t* others, size_t k) noexcept nogil:
+    cdef int connect(self, const double* keys, const int64_t* others, size_t k) except -1 nogil:
         cdef Adjacent* lists = self.lists
         cdef int32_t* room = self.first_lists
         cdef Py_ssize_t a, b, at, place, count = 0
@@ -81,6 +88,7 @@ cdef class ShortLists(Chain):
             lists[a].bound = keys[a * k + k - 1]
         for a in range(self.places):
             for at in range(a * k, a * k + k):
+                meet_signals(at)
                 b = others[at]
                 gap = lists[b].bound - keys[at]
                 is_known = b < a and gap > 0
@@ -95,11 +103,13 @@ cdef class ShortLists(Chain):
         for a in range(self.places):
             lists[a].edges, room, lists[a].count = room, room + lists[a].count, 0
         for at in range(count):
+            meet_signals(at)
             a, b = self.edges[at].state, self.edges[at].ends
             self.edges[at].ends, self.edges[at].state = a ^ b, EXACT
             lists[a].edges[lists[a].count] = lists[b].edges[lists[b].count] = at
             lists[a].count += 1
             lists[b].count += 1
+        return 0
 
     cdef inline void replace_list(
         self, Py_ssize_t a, int32_t* edges, Py_ssize_t count
