@@ -6,6 +6,8 @@ import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 MOST_ROWS = 100
 LONGEST_LABEL = 40
 
@@ -29,6 +31,8 @@ def show_cell(cell: Any) -> str:
     if isinstance(cell, float):
         is_short = float(text := f"{cell:.12g}") == cell
         return text if is_short else f"{cell:.6g}"
+    if isinstance(cell, np.datetime64):
+        return str(np.datetime_as_string(cell, "auto")).replace("T", " ")
     if isinstance(cell, set | frozenset):
         return f"{{{', '.join(sorted(map(str, cell)))}}}"
     return str(cell).removesuffix(" 00:00:00" if isinstance(cell, dt.datetime) else "")

@@ -96,24 +96,25 @@ class Plan:
         plan.tables = formula.join(plan.read, learnt)
         return plan
 
-    def with_queries(self, queries: Any) -> Plan:
+    def with_queries(self, queries: Any, argument: str = "queries") -> Plan:
         """For a frozen plan: its rows, and these, read as they were."""
         formula, learnt = self.definition.formula, self.definition.learnt
         # Under a fit on an array, only the rows can name the columns.
         if not learnt["names"] and is_frame(self.inputs[0]):
-            inputs, arguments = (self.inputs[0], queries), (self.arguments[0], "queries")
-            return self.joined(*formula.read(inputs, arguments, learnt, "numbers"))
-        return self.joined(self.read[0], self.read_queries(queries))
+            inputs, arguments = (self.inputs[0], queries), (self.arguments[0], argument)
+            rows, queries = formula.read(inputs, arguments, learnt, "numbers")
+            return self.joined(rows, queries, argument)
+        return self.joined(self.read[0], self.read_queries(queries, argument), argument)
 
-    def read_queries(self, queries: Any) -> Any:
+    def read_queries(self, queries: Any, argument: str = "queries") -> Any:
         formula = self.definition.formula
-        return formula.read((queries,), ("queries",), self.reading, "numbers")[0]
+        return formula.read((queries,), (argument,), self.reading, "numbers")[0]
 
-    def joined(self, rows: Any, queries: Any) -> Plan:
+    def joined(self, rows: Any, queries: Any, argument: str = "queries") -> Plan:
         formula = self.definition.formula
         tables = formula.join((rows, queries), self.definition.learnt)
         formula.check(tables[1:], self.options.nan_policy == "raise", self.similarity)
-        return self.using(arguments=(self.arguments[0], "queries"), tables=tables)
+        return self.using(arguments=(self.arguments[0], argument), tables=tables)
 
     def learn(
         self, is_search: bool = False, single: bool = False, scratch: Floats | None = None

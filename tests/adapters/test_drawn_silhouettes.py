@@ -45,6 +45,22 @@ def test_each_cluster_has_its_widths_falling(hold):
     assert not pyplot.get_fignums()
 
 
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        (pd.Categorical(list("babba"), list("cba"), ordered=True), ["b (3)", "a (2)"]),
+        (pl.Series(list("babba"), dtype=pl.Enum(list("cba"))), ["b (3)", "a (2)"]),
+        (
+            np.array([1, 0, 1, 1, 0], "M8[D]").astype("M8[ns]"),
+            ["1970-01-01 (2)", "1970-01-02 (3)"],
+        ),
+    ],
+)
+def test_declared_orders_and_dates(labels, names):
+    ax = plot.silhouette(WIDTHS, labels, ax=Figure().subplots())
+    assert texts(ax.get_yticklabels()) == names
+
+
 def test_labels_that_cannot_be_sorted():
     ax = plot.silhouette(WIDTHS, [(1, 2), "a", (1, 2), 7, 7], ax=Figure().subplots())
     assert texts(ax.get_yticklabels()) == ["(1, 2) (2)", "a (1)", "7 (2)"]

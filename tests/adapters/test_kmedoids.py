@@ -34,8 +34,28 @@ def assert_is_optimal(model, square):
     assert_no_swap_gains(fit, square)
 
 
-def test_check_estimator():
-    check_estimator(KMedoids(3), on_skip=None)
+INAPPLICABLE = {
+    "euclidean": {},
+    "gower": {
+        "check_dtype_object": "a dict in a cell is an interval to Gower",
+        "check_estimators_pickle": "two of its rows share no column",
+    },
+    "precomputed": dict.fromkeys(
+        ["check_clustering", "check_estimators_nan_inf"], "it gives rows, not a matrix"
+    ),
+}
+
+
+@pytest.mark.parametrize("metric", INAPPLICABLE)
+def test_check_estimator(metric):
+    check_estimator(
+        KMedoids(3, metric), expected_failed_checks=INAPPLICABLE[metric], on_skip=None
+    )
+
+
+def test_a_dict_is_no_table():
+    with pytest.raises(TypeError, match="not a dict"):
+        KMedoids(2, "gower").fit(COLUMNS)
 
 
 @pytest.mark.parametrize("hold", [lambda _: TABLE, pl.DataFrame, pa.table])
@@ -92,6 +112,19 @@ def test_labels_are_predictions_where_equal_rows_are_apart():
     model = KMedoids(3, "russellrao").fit(bits)
     expected = cdist(bits, model.cluster_centers_, "russellrao").argmin(axis=1)
     assert model.labels_.tolist() == model.predict(bits).tolist() == expected.tolist()
+    loss = cdist(bits, model.cluster_centers_, "russellrao").min(axis=1).sum()
+    np.testing.assert_allclose([model.inertia_, -model.score(bits)], loss)
+
+
+@pytest.mark.parametrize("transform", ["exp", lambda t: np.exp(-t)], ids=["named", "own"])
+def test_medoids_are_ranked_before_a_step_that_saturates(transform):
+    rows = np.array([0, 0.1, 0.2, 100, 100.1, 100.2, 130, 20])[:, None]
+    measure = sf.Measure("sqdiff", "sum", transform)
+    model = KMedoids(2, measure, init=[1, 4]).fit(rows)
+    assert model.transform([[80.0]]).tolist() == [[1, 1]]
+    assert model.predict([[80.0], [30.0]]).tolist() == [1, 0]
+    fit = sf.cluster.kmedoids(rows, 2, measure, init=[1, 4])
+    assert model.labels_.tolist() == fit.labels.tolist() == [0, 0, 0, 1, 1, 1, 1, 0]
 
 
 def test_precomputed():
@@ -105,3 +138,18 @@ def test_precomputed():
 def test_a_row_at_no_distance_is_named():
     with pytest.raises(ValueError, match=r"Row 1 of X is NaN.*column 2 is missing"):
         KMedoids(2).fit(X).predict([[0, 0, 0], [0, 0, np.nan]])
+
+
+def test_stored_distances_of_new_rows_are_checked():
+    model = KMedoids(2, "precomputed").fit(square := cdist(X, X))
+    with pytest.raises(ValueError, match=r"X\[0, 1\] is -"):
+        model.predict(-square[:2])
+    hidden = np.ma.array(square[:40])
+    hidden[:, model.medoid_indices_[0]] = np.ma.masked
+    assert model.predict(hidden).tolist() == [1] * 40
+
+
+def test_errors_of_new_rows_name_x():
+    with pytest.raises(ValueError, match=r"\bX\b.*'kind'") as caught:
+        KMedoids(2, "gower").fit(TABLE).predict(TABLE.drop(columns="kind"))
+    assert "queries" not in str(caught.value)

@@ -4,6 +4,8 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
@@ -224,3 +226,52 @@ def test_bad_arguments_are_named_before_any_pair(monkeypatch, how, error, messag
     monkeypatch.delattr(sf.engine.schedule, "run")
     with pytest.raises(error, match=message):
         kmedoids(X, **{"k": 2} | how)
+
+
+def with_a_gap(square):
+    square = square.copy()
+    square[1, 2] = square[2, 1] = np.nan
+    return square
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda D: pd.DataFrame(D).astype("Float64"),
+        lambda D: pd.DataFrame(D).astype(object),
+        lambda D: pa.table(pd.DataFrame(D).add_prefix("c")),
+        pl.DataFrame,
+        sparse.csr_array,
+        sparse.coo_matrix,
+        np.ndarray.tolist,
+        with_a_gap,
+        lambda D: D * 1e-30,
+        lambda D: np.where(np.tri(len(D)), D.astype(np.float32), D),
+    ],
+)
+def test_a_matrix_is_refused_however_it_is_held(hold):
+    with pytest.raises(ValueError, match="like a matrix of distances"):
+        kmedoids(hold(squareform(pdist(blobs(6)))), 2)
+
+
+@pytest.mark.parametrize("hold", [np.asarray, sparse.csr_array])
+def test_small_square_rows_are_not_taken_for_a_matrix(hold):
+    rows = abs(blobs(6, 6)) * 1e-12 * (1 - np.eye(6))
+    assert_no_swap_gains(kmedoids(hold(rows), 2), squareform(pdist(rows)))
+
+
+@pytest.mark.parametrize("rows", [2, 7])
+def test_an_arrow_table_of_numbers_and_dates(rows):
+    days = np.arange(rows) ** 2
+    table = pa.table({"x": np.arange(rows) * 0.5, "day": days.astype("M8[D]")})
+    expected = pdist(np.c_[np.arange(rows) / (rows - 1), days / days[-1]], "cityblock") / 2
+    assert_no_swap_gains(kmedoids(table, 2, "gower"), squareform(expected))
+    heights = sf.cluster.linkage(table, "single", "gower")[:, 2]
+    np.testing.assert_allclose(heights, np.diag(squareform(expected), 1))
+
+
+def test_a_named_column_has_two_readings():
+    column = pd.Series([1.0, 2, 3, 4, 5, 6], name="income")
+    with pytest.raises(ValueError, match=r"'income'.*precomputed.*frame"):
+        kmedoids(column, 2)
+    assert_no_swap_gains(kmedoids(column, 2, "precomputed"), squareform(column))

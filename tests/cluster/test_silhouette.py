@@ -140,3 +140,9 @@ def test_bad_labels_are_named_before_any_pair(monkeypatch, labels, error, messag
     monkeypatch.delattr(silhouettes, "find_widths")
     with pytest.raises(error, match=message):
         silhouette(X[:4], labels)
+
+
+def test_labels_a_nanosecond_apart():
+    rows, labels = blobs(12), np.arange(12) % 3
+    found = silhouette(rows, pl.Series(labels.astype("M8[ns]")))
+    np.testing.assert_allclose(found, silhouette_samples(rows, labels))

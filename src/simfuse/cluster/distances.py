@@ -23,10 +23,8 @@ from simfuse.engine.schedule import Indices, Pairs
 from simfuse.engine.sinks.nearest import Labels, nearest
 from simfuse.engine.sinks.store import store
 from simfuse.inputs import frames
-from simfuse.inputs.arrays.compressed import Compressed
 from simfuse.inputs.arrays.numbers import as_numbers
 from simfuse.inputs.arrays.rows import Rows
-from simfuse.messages import warn
 from simfuse.options import FLOAT32, FLOAT64, Options
 from simfuse.pairs.condensed import MOST_ROWS, count_rows, row_start
 from simfuse.plan import Plan
@@ -288,31 +286,4 @@ def check_symmetry(distances: Distances, function: str) -> None:
         raise ValueError(
             f"{function} needs a symmetric metric, but this one gives {values[r, c]:g} from "
             f"row {rows[r]} to {rows[c]} of {distances.argument}, and {values[c, r]:g} back"
-        )
-
-
-def looks_like_a_matrix(X: Any, is_hollow: bool = True) -> bool:
-    """Whether rows of numbers are square and symmetric, as the values of all pairs are."""
-    shape: Any = getattr(X, "shape", ())
-    if isinstance(X, list | tuple) and all(hasattr(row, "__len__") for row in X):
-        shape = (len(X), *set(map(len, X)))
-    if len(shape) != 2 or not 1 < shape[0] == shape[1] or isinstance(X, Compressed):
-        return False
-    if (values := np.asarray(X)).dtype.kind not in "iuf" or values.shape != shape:
-        return False
-    if is_hollow and not (np.allclose(values.diagonal(), 0) and values.min() >= 0):
-        return False
-    return all(np.allclose(values[i], values[:, i], equal_nan=True) for i in range(shape[0]))
-
-
-def warn_of_a_matrix(X: Any, argument: str) -> None:
-    """As SciPy's linkage does."""
-    if looks_like_a_matrix(X):
-        from scipy.cluster.hierarchy import ClusterWarning
-
-        warn(
-            f"{argument} is square, symmetric and 0 on its diagonal, and so looks suspiciously "
-            "like an uncondensed distance matrix. It is read as rows. simfuse.squareform would "
-            "condense it, for linkage.",
-            ClusterWarning,
         )

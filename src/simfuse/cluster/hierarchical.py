@@ -9,13 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from simfuse.cluster import agglomeration
-from simfuse.cluster.distances import (
-    Distances,
-    is_vector,
-    read_condensed,
-    read_rows,
-    warn_of_a_matrix,
-)
+from simfuse.cluster.distances import Distances, is_vector, read_condensed, read_rows
+from simfuse.cluster.given import warn_of_a_matrix
 from simfuse.cluster.links import OF_SQUARES, Criterion, too_large
 from simfuse.cluster.merging import Method, Tree
 from simfuse.composing import Measure, definition_of, resolve

@@ -14,10 +14,13 @@ from simfuse.cluster.given import read_distances
 from simfuse.cluster.swapping import search_medoids
 from simfuse.composing import Measure
 from simfuse.engine.progress import progress_bar
-from simfuse.engine.schedule import Indices
+from simfuse.engine.schedule import Indices, Pairs
+from simfuse.engine.sinks.nearest import nearest as nearest_of
 from simfuse.messages import warn
 from simfuse.options import NanPolicy, read_options, whole_number
 from simfuse.pairs.condensed import read_indices
+from simfuse.plan import Plan
+from simfuse.search.kept import take_rows
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -188,6 +191,9 @@ def find_medoids(
     labels = np.empty(len(rows), np.int64)
     for label in reversed(range(k)):
         labels[found.distances[order[label]] == found.nearest] = label
+    if distances.plan is not None and saturates(distances.pairs):
+        tables = (take_rows(distances.pairs.left, chosen) for chosen in (rows, medoids))
+        labels = settle_ties(labels, found.distances[order].T, distances.plan, *tables)
     labels = labels[places]
     if twins := np.count_nonzero(labels[medoids] != np.arange(k)):
         warn(
@@ -199,3 +205,17 @@ def find_medoids(
         if (loss := float(nearest.sum())) == np.inf:
             raise sums_too_large()
     return Medoids(medoids, labels, nearest, loss)
+
+
+def saturates(pairs: Pairs) -> bool:
+    score = pairs.bindings.score
+    return bool(score.log_similarity or score.before_users)
+
+
+def settle_ties(labels: Indices, values: NDArray[Any], plan: Plan, *tables: Any) -> Indices:
+    """Ties that a last step has made go as in a search. `tables` are the rows and medoids."""
+    keys, hints = plan.search("keys", "hints")
+    options = plan.options._replace(progress=False)
+    best = nearest_of(Pairs(*(hints or keys)[:2], *tables), 1, options)[1][:, 0]
+    rows, best = np.arange(len(labels)), np.where(best < values.shape[1], best, labels)
+    return np.where(values[rows, best] == values[rows, labels], best, labels)

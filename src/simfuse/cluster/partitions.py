@@ -9,8 +9,7 @@ import numpy as np
 
 from simfuse.engine.schedule import Indices
 from simfuse.inputs import frames
-from simfuse.inputs.cells import missing_cells
-from simfuse.inputs.series import as_objects, number_labels
+from simfuse.inputs.labels import read_labels
 
 
 def read_partitions(labels: Any, n: int) -> tuple[Indices, bool]:
@@ -52,30 +51,15 @@ def read_codes(labels: Any, n: int, where: str) -> Indices:
         raise ValueError(f"{where} must be one run of labels, with one for each row of X")
     if len(labels) != n:
         raise ValueError(f"{where} has {len(labels)} labels, but X has {n} rows")
-    codes = codes_of(labels, where)
+    try:
+        codes, names = read_labels(labels, where)
+    except TypeError as error:
+        raise ValueError(f"{where} holds values that cannot be compared: {error}") from None
     if (is_missing := codes < 0).any():
         raise ValueError(
             f"{where} is missing for row {is_missing.argmax()}. Drop such rows, or give them "
             "a label of their own."
         )
-    if (count := codes.max(initial=-1) + 1) < 2:
-        raise ValueError(f"{where} must have at least 2 clusters, not {count}")
+    if len(names) < 2:
+        raise ValueError(f"{where} must have at least 2 clusters, not {len(names)}")
     return codes
-
-
-def codes_of(labels: Any, where: str) -> Indices:
-    """Equal for equal labels, and -1 for a missing one."""
-    if hasattr(labels, "to_pylist"):
-        labels = labels.to_pylist()
-    elif frames.is_series(labels) and not hasattr(labels, "tolist"):
-        labels = labels.to_list()
-    if type(labels) is np.ndarray and labels.dtype.kind in "biu":
-        return np.unique(labels, return_inverse=True)[1]
-    try:
-        codes, distinct = number_labels(
-            labels.tolist() if hasattr(labels, "tolist") else list(labels)
-        )
-    except TypeError as error:
-        raise ValueError(f"{where} holds values that cannot be compared: {error}") from None
-    is_missing = np.append(missing_cells(as_objects(distinct)), True)
-    return np.where(is_missing[codes], -1, codes)

@@ -7,10 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simfuse.cluster.distances import (
-    Distances,
-    is_vector,
-)
+from simfuse.cluster.distances import Distances, is_vector
 from simfuse.cluster.given import is_precomputed, read_distances
 from simfuse.cluster.routes import Passes
 from simfuse.engine.expression import Floats

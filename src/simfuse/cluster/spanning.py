@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from simfuse.cluster.distances import Distances, read_rows, warn_of_a_matrix
+from simfuse.cluster.distances import Distances, read_rows
 from simfuse.cluster.forest import Forest
+from simfuse.cluster.given import warn_of_a_matrix
 from simfuse.cluster.routes import Boxed, Passes, route_for
 from simfuse.composing import Measure
 from simfuse.engine.expression import Floats

@@ -75,7 +75,7 @@ def frame_column(frame: Any, position: int) -> nw.Series[Any]:
 
 def is_series(X: Any) -> bool:
     """A column of pandas, Polars or Arrow."""
-    return hasattr(type(X), "to_frame") or hasattr(type(X), "to_pylist")
+    return (hasattr(type(X), "to_frame") or hasattr(type(X), "to_pylist")) and not is_frame(X)
 
 
 def as_series(column: Any) -> nw.Series[Any]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simfuse.cluster.distances import is_vector, looks_like_a_matrix, read_condensed
+from simfuse.cluster.distances import is_vector, read_condensed
+from simfuse.cluster.given import looks_like_a_matrix
 from simfuse.lla.objects import plan_of
 from simfuse.options import Options
 from simfuse.pairs.condensed import pair_index

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from numpy.typing import NDArray
 
 from simfuse.display import one_line, show_cell
 from simfuse.engine.expression import Floats
-from simfuse.inputs.cells import is_missing
-from simfuse.inputs.series import number_labels
+from simfuse.inputs.labels import read_labels
 from simfuse.measures.parameters import floats
 from simfuse.plot.common import AS_TEXT, check_axes, new_axes
 from simfuse.plot.ticks import LARGEST_FONT, SMALLEST_FONT, longest_in_ems, right_ticks
@@ -50,7 +48,7 @@ def silhouette(widths: Any, labels: Any, *, ax: Any = None) -> Any:
     given = ax if ax is None else check_axes(ax, "ax")
     if values.ndim == 1:
         return draw_clusters(values, *read_partition(labels, len(values), "labels"), given)
-    partitions = as_list(labels, len(values), "labels", "partitions")
+    partitions = as_sequence(labels, len(values), "labels", "partitions")
     found = [
         read_partition(partition, values.shape[1], f"labels[{at}]")
         for at, partition in enumerate(partitions)
@@ -70,32 +68,26 @@ def read_widths(widths: Any) -> Floats:
     return values
 
 
-def as_list(labels: Any, count: int, argument: str, what: str) -> list[Any]:
+def as_sequence(labels: Any, count: int, argument: str, what: str) -> Any:
     if not np.iterable(labels):
         raise TypeError(f"{argument} must be a sequence, not {type(labels).__name__}")
     if hasattr(labels, "columns"):
         labels = np.asarray(labels)
-    is_plain = getattr(getattr(labels, "dtype", None), "kind", "") in tuple("biufU")
-    if hasattr(labels, "to_pylist"):
-        labels = labels.to_pylist()
-    items = labels.tolist() if is_plain and labels.ndim == 1 else list(labels)
-    if len(items) != count:
-        raise ValueError(f"widths has {count} {what}, but {argument} has {len(items)}")
-    return items
+    if len(labels := labels if hasattr(labels, "__len__") else list(labels)) != count:
+        raise ValueError(f"widths has {count} {what}, but {argument} has {len(labels)}")
+    return labels
 
 
 def read_partition(labels: Any, n: int, argument: str) -> tuple[NDArray[np.intp], list[Any]]:
-    """Each row's cluster, and their names: sorted, if they can be."""
+    """Each row's cluster, and their names."""
+    labels = as_sequence(labels, n, argument, "rows")
     try:
-        codes, names = number_labels(as_list(labels, n, argument, "rows"))
+        codes, names = read_labels(labels, argument)
     except TypeError as error:
         raise TypeError(f"{argument} must hold one label for each row: {error}") from None
-    if (missing := np.array([*map(is_missing, names), True])[codes]).any():
+    if (missing := codes < 0).any():
         raise ValueError(f"{argument} has no cluster for row {missing.argmax()}")
-    order = list(range(len(names)))
-    with contextlib.suppress(TypeError):
-        order = sorted(order, key=names.__getitem__)
-    return np.argsort(order)[codes], [names[at] for at in order]
+    return codes, names
 
 
 def draw_clusters(widths: Floats, codes: NDArray[np.intp], names: list[Any], ax: Any) -> Any:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from simfuse.composing import Measure, definition_of
 from simfuse.inputs import frames
-from simfuse.inputs.arrays.compressed import Compressed
+from simfuse.inputs.arrays.compressed import Compressed, is_sparse
 from simfuse.messages import import_extra
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ class Estimator(base.BaseEstimator):  # type: ignore[misc]
                 ensure_all_finite=False,
             )
         if reset:  # later, the fitted measure matches the columns itself
+            if isinstance(X, Mapping) and not is_sparse(X):
+                raise TypeError("X must be a table, not a dict. Make a frame of it.")
             validation.validate_data(self, X, skip_check_array=True)
         return X
 

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from simfuse.cluster.distances import Distances, read_rows
 from simfuse.cluster.given import is_precomputed, read_distances, refuse_a_matrix
-from simfuse.cluster.medoids import find_medoids, read_rng
+from simfuse.cluster.medoids import find_medoids, read_rng, saturates, settle_ties
 from simfuse.composing import Measure, definition_of, redefined, resolve
 from simfuse.engine.memory import allocate
 from simfuse.engine.schedule import Indices, Pairs
 from simfuse.engine.sinks.store import store
 from simfuse.inputs import frames
 from simfuse.inputs.arrays.compressed import is_sparse
+from simfuse.inputs.arrays.numbers import as_numbers
 from simfuse.options import FLOAT64, NanPolicy, Options, read_options, whole_number
 from simfuse.plan import Plan
 from simfuse.search import gaps
@@ -123,11 +124,11 @@ class KMedoids(
         if distances.n == 1 < k:
             raise ValueError(f"X has 1 sample, but n_clusters is {k}")
         fit = find_medoids(distances, k, "n_clusters", self.init, rng)
-        self.measure_, self.medoid_indices_, self.inertia_ = measure, fit.medoids, fit.loss
+        self.measure_, self.medoid_indices_ = measure, fit.medoids
         self.cluster_centers_, self._n_features_out = copy_rows(X, fit.medoids), k
         # They are their own nearest unless they tie, or the measure parts equal rows.
-        fit.labels[fit.medoids] = nearest_in(self._to_medoids(self.cluster_centers_, False))
-        self.labels_ = fit.labels
+        values, fit.labels[fit.medoids] = self._to_medoids(self.cluster_centers_, False)
+        self.labels_, self.inertia_ = fit.labels, fit.loss + sum_of_least(values)
         return self
 
     def transform(self, X: Any) -> NDArray[Any]:
@@ -138,7 +139,7 @@ class KMedoids(
         >>> sf.sklearn.KMedoids(2).fit([[0], [1], [3], [10], [11], [13]]).transform([[4]])
         array([[3., 7.]])
         """
-        return self._distances(X).astype(self._options()[0].dtype, copy=False)
+        return self._assign(X)[0].astype(self._options()[0].dtype, copy=False)
 
     def predict(self, X: Any) -> Indices:
         """The nearest medoid to each row: the first on a tie, and never one at NaN.
@@ -148,7 +149,7 @@ class KMedoids(
         >>> sf.sklearn.KMedoids(2).fit([[0], [1], [3], [10], [11], [13]]).predict([[4], [40]])
         array([0, 1])
         """
-        return nearest_in(self._distances(X))
+        return self._assign(X)[1]
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the sum of the distances from each row to its nearest medoid.
@@ -158,7 +159,7 @@ class KMedoids(
         >>> sf.sklearn.KMedoids(2).fit([[0], [1], [3], [10], [11], [13]]).score([[4], [12]])
         -4.0
         """
-        return -float(np.fmin.reduce(self._distances(X), axis=1).sum(dtype=np.float64))
+        return -sum_of_least(self._assign(X)[0])
 
     def _options(self) -> tuple[Options, dict[str, Any]]:
         if not isinstance(self.metric_params, dict | None):
@@ -169,25 +170,33 @@ class KMedoids(
 
     def _checked_matrix(self, X: Any, reset: bool) -> NDArray[Any]:
         floats = [np.float64, np.float32]
-        return validation.validate_data(
+        if np.ma.isMaskedArray(X):
+            X = as_numbers(X, "X", False)
+        X = validation.validate_data(
             self, X, reset=reset, dtype=floats, ensure_all_finite=False
         )
+        if np.fmin.reduce(X, axis=None) < 0:
+            i, j = np.argwhere(X < 0)[0]
+            raise ValueError(
+                f"Negative values in data: X[{i}, {j}] is {X[i, j]}, not a distance"
+            )
+        return X
 
-    def _distances(self, X: Any) -> NDArray[Any]:
+    def _assign(self, X: Any) -> tuple[NDArray[Any], Indices]:
         validation.check_is_fitted(self, "labels_")
         if self.measure_ is None:
             return self._to_medoids(self._checked_matrix(X, reset=False), True)
         return self._to_medoids(self._checked(X, self.measure_, reset=False), True)
 
-    def _to_medoids(self, X: Any, are_new: bool) -> NDArray[Any]:
-        """Not yet rounded to `dtype`, so that ties are those of the fit."""
+    def _to_medoids(self, X: Any, are_new: bool) -> tuple[NDArray[Any], Indices]:
+        """The labels, after distances that are not yet rounded to `dtype`: as in the fit."""
         plan = None
         if self.measure_ is None:
             values = X[:, self.medoid_indices_]
         else:
             options = self._options()[0]._replace(progress=self.progress and are_new)
             plan = Plan(definition_of(self.measure_), options, (self.cluster_centers_,))
-            plan = plan.frozen().with_queries(X)
+            plan = plan.frozen().with_queries(X, "X")
             (pairs,) = plan.search("results")
             shape = pairs.left.shape[0], len(self.medoid_indices_)
             values = allocate(shape, FLOAT64, "Give fewer rows at a time.")
@@ -200,7 +209,10 @@ class KMedoids(
                 f"Row {lost[0]} of X is NaN or infinite against every medoid{cause}. Drop such "
                 "rows, or fill their cells."
             )
-        return values
+        labels = np.where(np.isnan(values), np.inf, values).argmin(axis=1)
+        if plan is not None and saturates(pairs):
+            labels = settle_ties(labels, values, plan, pairs.left, pairs.right)
+        return values, labels
 
 
 def frozen(X: Any, measure: Measure, options: Options) -> tuple[Distances, Measure]:
@@ -214,8 +226,8 @@ def frozen(X: Any, measure: Measure, options: Options) -> tuple[Distances, Measu
     return distances._replace(pairs=pairs), redefined(measure, plan.definition)
 
 
-def nearest_in(values: NDArray[Any]) -> Indices:
-    return np.where(np.isnan(values), np.inf, values).argmin(axis=1)
+def sum_of_least(values: NDArray[Any]) -> float:
+    return float(np.nansum(np.fmin.reduce(values, axis=1), dtype=np.float64))
 
 
 def copy_rows(X: Any, rows: Indices) -> Any:

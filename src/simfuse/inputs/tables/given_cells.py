@@ -22,7 +22,7 @@ def given_cells(
 
     A cell that is missing, or whose column the row lacks, is None.
     """
-    if frames.is_series(row) and not frames.is_frame(row):  # of one vector
+    if frames.is_series(row):  # of one vector
         return unfolded(frames.as_series(row).to_list()[0])
     source = Source.of(row, "A row")
     if frames.is_frame(source.table):
