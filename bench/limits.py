@@ -23,13 +23,17 @@ def best(run, repeat=3):
     return min(timeit.repeat(run, number=1, repeat=repeat))
 
 
+def compile_library(source, flags=()):
+    with tempfile.TemporaryDirectory() as folder:
+        built = Path(folder, "library.so")
+        subprocess.run(["cc", "-shared", "-fPIC", *flags, source, "-o", built], check=True)
+        return ctypes.CDLL(str(built))
+
+
 @functools.cache
 def loops():
     flags = ["-O3", "-ffp-contract=fast", *FLAGS.get(CONFIG["isa"], ["-DBYTES=16"])]
-    with tempfile.TemporaryDirectory() as folder:
-        source, built = Path(__file__).with_name("peak.c"), Path(folder, "peak.so")
-        subprocess.run(["cc", "-shared", "-fPIC", *flags, source, "-o", built], check=True)
-        library = ctypes.CDLL(str(built))
+    library = compile_library(Path(__file__).with_name("peak.c"), flags)
     for loop in (library.fused, library.mixed):
         loop.restype = ctypes.c_double
         loop.argtypes = [ctypes.c_long, ctypes.c_double, ctypes.POINTER(ctypes.c_double)]

@@ -15,7 +15,7 @@ import numpy as np
 import simfuse as sf
 from bench.agreement import same_values
 from bench.report import duration, ratio
-from bench.scale import hierarchies, memory
+from bench.scale import hierarchies, memory, serial
 
 K = 10
 NOISE = 1.1  # the ratio of two times that still counts as no worse
@@ -116,6 +116,7 @@ CASES = {
     "file": file,
     "growth": growth,
     "import": importing,
+    "serial": serial.shares,
     "linkage": hierarchies.linkage_memory,
     "large-linkage": hierarchies.large_linkage,
     "large-lla": hierarchies.large_lla,
