@@ -72,9 +72,12 @@ def left_by_matrix(n: int, limit: float | None) -> float:
     return or_default(limit) - 4 * n * (n - 1)
 
 
-def is_merged_at_once(n: int, criterion: Criterion, limit: float | None) -> bool:
-    """From the condensed vector, by `merge_condensed`."""
-    return not criterion.is_reducible or (n <= FEW and 12 * n * n <= or_default(limit))
+def is_merged_at_once(
+    n: int, criterion: Criterion, limit: float | None, is_stored: bool = False
+) -> bool:
+    """From the condensed vector, by `merge_condensed`. A pass is dearer on stored values."""
+    is_few = n <= FEW * (1 + is_stored) and 12 * n * n <= or_default(limit)
+    return is_few or not criterion.is_reducible
 
 
 def merge_condensed(

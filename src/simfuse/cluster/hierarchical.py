@@ -182,15 +182,12 @@ def of_condensed(
 
     check_room(n, criterion, limit)
     # The stages of many rows meet each value in a sum or a maximum, and the least in a list.
-    if (
-        n <= agglomeration.FEW
-        or criterion.method == Method.SINGLE
-        or not criterion.is_reducible
-    ):
+    is_at_once = agglomeration.is_merged_at_once(n, criterion, limit, is_stored=True)
+    if is_at_once or n <= agglomeration.FEW or criterion.method == Method.SINGLE:
         lowest = 0 if criterion.method in OF_SQUARES else -LARGEST
         if (place := first_outside(values, lowest)) is not None:
             raise distances().error(*pair_index(n, place), values[place])
-    if agglomeration.is_merged_at_once(n, criterion, limit):
+    if is_at_once:
         tree = agglomeration.merge_condensed(values, n, criterion, options, False)
     else:
         tree = agglomeration.merge_distances(distances(), criterion, limit)

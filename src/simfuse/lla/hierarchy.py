@@ -212,7 +212,7 @@ class Merging(NamedTuple):
     ) -> Floats:
         if not is_own:
             self.check_room(n)
-        if agglomeration.is_merged_at_once(n, self.criterion, self.limit):
+        if agglomeration.is_merged_at_once(n, self.criterion, self.limit, is_stored=True):
             on_z = self.criterion._replace(link=negated(CRITERIA[self.name].link, False))
             return self.as_matrix(agglomeration.merge_condensed(z, n, on_z, options, is_own))
         distances = Distances.of_condensed(z, n, options, "z").mapped(operator.neg)

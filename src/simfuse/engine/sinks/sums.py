@@ -16,7 +16,7 @@ from simfuse.engine.schedule import LONGEST_BLOCK, Block, Indices, Pairs, Sink
 from simfuse.engine.sinks.groups import PADDING, SLOWEST_BLOCK
 from simfuse.options import FLOAT64, Options
 
-LONGEST_SIDE, FEWEST_BLOCKS, PAIRS_PER_SUM = 1024, 12, 32
+LONGEST_SIDE, FEWEST_BLOCKS, PAIRS_PER_SUM = 2048, 12, 32
 QUICKEST_BLOCK = 200e3  # nanoseconds
 CELLS_IN_CACHE = 1 << 18
 BAD_PAIR, BAD_VALUE = slice(8, 10), 10  # in the words of a part: see `SumsHeader`
