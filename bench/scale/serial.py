@@ -45,7 +45,7 @@ JOBS = {
 
 
 def sample(run, ticks):
-    """The ticks in all, those in tasks without the lock, and the latter shared among threads."""
+    """All ticks, those in tasks without the lock, and those shared among the threads."""
     parallel = shared = 0
 
     def in_turn(tasks, start_worker, threads):

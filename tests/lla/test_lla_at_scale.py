@@ -22,7 +22,7 @@ def scores(n, columns=4):
     return lla.similarity(np.random.default_rng(n).normal(size=(n, columns)))
 
 
-@pytest.mark.parametrize("n", [3, 40, 501, 1300])
+@pytest.mark.parametrize("n", [3, 40, 501, 1300, 2100])
 @pytest.mark.parametrize("memory", [None, 0])
 @pytest.mark.parametrize(
     ("method", "theirs"), [("average", "average"), ("complete", "complete"), ("lla", "single")]
@@ -31,7 +31,7 @@ def test_stages_give_scipy_s_tree(stages, n, memory, method, theirs):
     z = scores(n)
     expected = scipy_hierarchy.linkage(ndtr(-z) if method == "average" else z.max() - z, theirs)
     found = lla.linkage(z, method, epsilon=0, memory=memory)
-    if n > 1000 and method != "lla":
+    if n > 2000 and method != "lla":
         assert merges_in(stages, ShortLists) > n / 2
     np.testing.assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
 
@@ -95,7 +95,7 @@ def test_a_consensus_needs_no_matrix(rng, epsilon):
 
 @pytest.mark.parametrize("method", ["lla", "average", "complete"])
 def test_ties_do_not_depend_on_the_threads(stages, method):
-    z = lla.similarity(np.random.default_rng(0).integers(0, 4, (1600, 6)), "nominal")
+    z = lla.similarity(np.random.default_rng(0).integers(0, 4, (2100, 6)), "nominal")
     with pairs_shared_by_threads():
         found = lla.linkage(z, method, workers=3)
     assert merges_in(stages, ShortLists)
