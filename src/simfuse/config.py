@@ -32,7 +32,7 @@ def show_config(mode: Literal["stdout", "dicts"] = "stdout") -> dict[str, Any] |
     facts = {
         "simfuse": version("simfuse"),
         "isa": isa.name,
-        "available": cpu.instruction_sets,
+        "available": isa.available,
         "vector popcount": bool(cpu.vector_popcount) and isa.name == "avx512",
         "workers": count_workers(None),
         "machine": platform.machine(),

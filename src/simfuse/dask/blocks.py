@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from simfuse.inputs.arrays.compressed import is_sparse
 from simfuse.messages import import_extra
 
 dask, da = import_extra("dask", "dask"), import_extra("dask.array", "dask")
+delayed = functools.partial(dask.delayed, pure=True)  # so that equal calls share their tasks
 
 CELLS_PER_CHUNK = 1 << 24  # of a result, where the numbers of rows are known
 # A bracket, and then what starts a number, a string or a call. "[deleted]" is only text.
@@ -33,11 +35,11 @@ class Block(NamedTuple):
     @property
     def length(self) -> Any:
         """The size, delayed if it is not known yet."""
-        return dask.delayed(count_rows)(self.rows) if math.isnan(self.size) else self.size
+        return delayed(count_rows)(self.rows) if math.isnan(self.size) else self.size
 
     def part(self, start: int, stop: int) -> Block:
         label = f"{self.label} from row {start}" if start else self.label
-        return Block(dask.delayed(take_rows)(self.rows, start, stop), stop - start, label)
+        return Block(delayed(take_rows)(self.rows, start, stop), stop - start, label)
 
     def bands(self, width: float) -> list[Block]:
         """Parts whose pairs with `width` other rows fit in a chunk."""
@@ -49,7 +51,7 @@ class Block(NamedTuple):
 
 def split(X: Any, argument: str) -> list[Block]:
     if not dask.is_dask_collection(X):
-        return [Block(dask.delayed(X, traverse=False), count_rows(X), argument)]
+        return [Block(delayed(X, traverse=False), count_rows(X), argument)]
     if isinstance(X, da.Array):
         if X.ndim != 2:
             raise ValueError(
@@ -61,7 +63,7 @@ def split(X: Any, argument: str) -> list[Block]:
         parts = X.to_delayed()  # fewer than `npartitions`, if the optimiser fuses some
         sizes = [math.nan] * len(parts)
         if texts := columns_made_text(X):
-            parts = [dask.delayed(refuse_printed)(part, texts, argument) for part in parts]
+            parts = [delayed(refuse_printed)(part, texts, argument) for part in parts]
     else:
         raise TypeError(
             f"{argument} must be a Dask array or data frame, not {type(X).__name__}"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from simfuse.composing import Measure, definition_of, resolve
-from simfuse.dask.blocks import Block, da, dask, split
+from simfuse.dask.blocks import Block, da, delayed, split
 from simfuse.dask.tasks import (
     Tasks,
     condense,
@@ -60,7 +60,7 @@ def pdist(
             rectangles = [
                 submit(tasks.distances, measure, [band, other]) for other in below + later
             ]
-            values = dask.delayed(condense)(band.length, triangle, rectangles)
+            values = delayed(condense)(band.length, triangle, rectangles)
             chunks.append(da.from_delayed(values, (size,), tasks.options.dtype))
             width -= band.size
     return join(chunks)
@@ -135,11 +135,11 @@ def kneighbors(
     for number, asking in enumerate(blocks if queries is None else split(queries, "queries")):
         own = number if queries is None else None
         found = search(tasks.nearest, measure, blocks, thin, asking, own, others)
-        best = dask.delayed(merge_nearest)(found, sizes, thin, wanted, own, asking.label)
+        best = delayed(merge_nearest)(found, sizes, thin, wanted, own, asking.label)
         if wanted.include_self:
             alone = wanted._replace(k=1, limit=np.inf)
             itself = submit(tasks.nearest, measure, [asking], alone, None, None)
-            best = dask.delayed(put_first)(itself, best, sizes, own)
+            best = delayed(put_first)(itself, best, sizes, own)
         distances.append(da.from_delayed(best[0], (asking.size, k), tasks.options.dtype))
         indices.append(da.from_delayed(best[1], (asking.size, k), np.int64))
     return join(distances), join(indices)
@@ -173,7 +173,7 @@ def radius_neighbors(
     wanted = read_wanted(options, traits, queries, NO_K, *limits, include_self)
     tasks, blocks = Tasks(options, wanted.similarity), split(X, "X")
     measure, thin = learn_for_search(given, tasks, blocks)
-    joined, bands = dask.delayed(join_graphs), []
+    joined, bands = delayed(join_graphs), []
     for number, asking in enumerate(blocks if queries is None else split(queries, "queries")):
         own = number if queries is None else None
         found = search(tasks.within, measure, blocks, thin, asking, own, wanted)
@@ -183,12 +183,12 @@ def radius_neighbors(
 
 def learn(measure: Measure, tasks: Tasks, **tables: Sequence[Block]) -> Any:
     """The measure for the tasks, delayed, with what it learns from all rows of `tables`."""
-    given = dask.delayed(measure, traverse=False)
+    given = delayed(measure, traverse=False)
     definition = definition_of(measure)
     if definition.learnt or not definition.formula.traits.learns_for(tasks.similarity):
         return given
     parts = [[block.rows for block in blocks] for blocks in tables.values()]
-    return dask.delayed(tasks.learn)(given, parts, list(tables))
+    return delayed(tasks.learn)(given, parts, list(tables))
 
 
 def learn_for_search(
@@ -199,12 +199,12 @@ def learn_for_search(
     if not bars_thin_rows(definition_of(measure).formula.traits, tasks.options):
         return learnt, [None] * len(blocks)
     cells = [submit(tasks.count_cells, learnt, [block]) for block in blocks]
-    return learnt, list(dask.delayed(find_thin_rows, nout=len(blocks))(cells))
+    return learnt, list(delayed(find_thin_rows, nout=len(blocks))(cells))
 
 
 def submit(task: Callable[..., Any], measure: Any, blocks: Sequence[Block], *rest: Any) -> Any:
     tables, labels = [block.rows for block in blocks], [block.label for block in blocks]
-    return dask.delayed(task)(measure, tables, labels, *rest)
+    return delayed(task)(measure, tables, labels, *rest)
 
 
 def search(

@@ -2,6 +2,24 @@
 
 from libc.stdint cimport int64_t
 
+cdef extern from * nogil:
+    """
+    #include <stdlib.h>
+    #ifdef _WIN32
+    #include <malloc.h>
+    #define allocate_lines(size) ((char *)_aligned_malloc(size, 64))
+    #define free_lines _aligned_free
+    #else
+    static inline char *allocate_lines(size_t size) {
+        void *lines;
+        return posix_memalign(&lines, 64, size) ? NULL : (char *)lines;
+    }
+    #define free_lines free
+    #endif
+    """
+    char* allocate_lines(size_t size)  # aligned to a line, or NULL
+    void free_lines(void* lines)
+
 cdef enum:
     LINE_BYTES = 64  # one attribute of one panel
     STATE_WORDS = 16  # room for a sink's state

@@ -2,16 +2,23 @@
 
 cdef extern from *:
     """
+    /* Not __builtin_cpu_supports, whose table some linkers for Windows never fill. */
     #ifdef __x86_64__
     #include <cpuid.h>
-    #define SUPPORTS(feature) __builtin_cpu_supports(feature)
-    static int has_avx_vnni(void) { /* which older compilers have no name for */
-        unsigned a = 0, b, c, d;
-        return __get_cpuid_count(7, 1, &a, &b, &c, &d) && a >> 4 & 1;
+    static unsigned cpu_word(unsigned leaf, unsigned part, int which) {
+        unsigned words[4] = {0};
+        __get_cpuid_count(leaf, part, words, words + 1, words + 2, words + 3);
+        return words[which];
+    }
+    static unsigned saved_registers(void) {
+        unsigned low = 0, high;
+        if (cpu_word(1, 0, 2) >> 27 & 1)
+            __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+        return low;
     }
     #else
-    #define SUPPORTS(feature) 0
-    #define has_avx_vnni() 0
+    #define cpu_word(leaf, part, which) 0
+    #define saved_registers() 0
     #endif
     #if defined(__ARM_FEATURE_DOTPROD)
     #define HAS_DOT_PRODUCT 1
@@ -21,20 +28,31 @@ cdef extern from *:
     #else
     #define HAS_DOT_PRODUCT 0
     #endif
-    #define HAS_AVX2 (SUPPORTS("avx2") && SUPPORTS("fma"))
-    #define HAS_AVX512 (HAS_AVX2 && SUPPORTS("avx512f") && SUPPORTS("avx512dq") \\
-                        && SUPPORTS("avx512bw") && SUPPORTS("avx512vl"))
-    #define HAS_VNNI (HAS_AVX512 && SUPPORTS("avx512vnni"))
-    #define HAS_VECTOR_POPCOUNT (SUPPORTS("avx512vpopcntdq") != 0)
     """
-    const bint HAS_AVX2, HAS_AVX512, HAS_VECTOR_POPCOUNT, HAS_VNNI, HAS_DOT_PRODUCT
-    bint has_avx_vnni()
+    unsigned cpu_word(unsigned leaf, unsigned part, int which)
+    unsigned saved_registers()  # the kinds that the system keeps for each thread
+    const bint HAS_DOT_PRODUCT
 
-instruction_sets = ("baseline", "avx2", "avx512")[:1 + HAS_AVX2 + HAS_AVX512]
-vector_popcount = HAS_VECTOR_POPCOUNT
-# The instruction sets for which it can multiply bytes and add them up in one step.
-byte_products = frozenset(
-    name
-    for name, has in zip(instruction_sets, (HAS_DOT_PRODUCT, has_avx_vnni(), HAS_VNNI))
-    if has
+cdef enum:
+    EAX, EBX, ECX
+
+
+def are_set(word, *bits):
+    return all([word >> bit & 1 for bit in bits])
+
+
+has_avx2 = (
+    are_set(saved_registers(), 1, 2)
+    and are_set(cpu_word(1, 0, ECX), 12, 28)  # FMA, AVX
+    and are_set(cpu_word(7, 0, EBX), 5)
 )
+has_avx512 = (
+    has_avx2
+    and are_set(saved_registers(), 5, 6, 7)
+    and are_set(cpu_word(7, 0, EBX), 16, 17, 30, 31)  # F, DQ, BW, VL
+)
+instruction_sets = ("baseline", "avx2", "avx512")[:1 + has_avx2 + has_avx512]
+vector_popcount = has_avx512 and are_set(cpu_word(7, 0, ECX), 14)
+has_vnni = (HAS_DOT_PRODUCT, are_set(cpu_word(7, 1, EAX), 4), are_set(cpu_word(7, 0, ECX), 11))
+# The instruction sets for which it can multiply bytes and add them up in one step.
+byte_products = frozenset(name for name, has in zip(instruction_sets, has_vnni) if has)

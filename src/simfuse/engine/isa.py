@@ -3,14 +3,18 @@
 import functools
 import importlib
 import os
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from simfuse.engine import cpu
 
-name = os.environ.get("SIMFUSE_ISA") or cpu.instruction_sets[-1]
-if name not in cpu.instruction_sets:
+available = tuple(
+    each for each in cpu.instruction_sets if find_spec(f"simfuse.engine.kernels.{each}_float64")
+)
+name = os.environ.get("SIMFUSE_ISA") or available[-1]
+if name not in available:
     raise ImportError(
-        f"SIMFUSE_ISA is {name!r}, but this CPU runs only {', '.join(cpu.instruction_sets)}"
+        f"SIMFUSE_ISA is {name!r}, but this build on this CPU runs only {', '.join(available)}"
     )
 
 

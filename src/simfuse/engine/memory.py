@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simfuse.engine.containers import memory_left
+
 ALWAYS_FITS = 1 << 26  # bytes
-CONTROL_GROUP = Path("/sys/fs/cgroup")
 WAYS_OUT = (
     "For a part of it, use kneighbors or radius_neighbors. For all of it, pass out= a path to "
     "write a file, take it in slices with pdist_chunks, or halve it with dtype=np.float32."
@@ -20,21 +18,13 @@ WAYS_OUT = (
 
 
 def available_bytes() -> int:
-    """Memory and swap that are free, within the control group's limit."""
-    available = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with contextlib.suppress(OSError, KeyError):
-        kilobytes = read_counts(Path("/proc/meminfo"))
-        available = 1024 * (kilobytes["MemAvailable:"] + kilobytes["SwapFree:"])
-    with contextlib.suppress(OSError, KeyError, ValueError):  # no control group, or "max"
-        limit = int((CONTROL_GROUP / "memory.max").read_text())
-        available = min(available, limit)
-        available = min(available, limit - read_counts(CONTROL_GROUP / "memory.stat")["anon"])
-    return available
+    """Memory and swap that are free, within the container's limit."""
+    import psutil
 
-
-def read_counts(path: Path) -> dict[str, int]:
-    lines = map(str.split, path.read_text().splitlines())
-    return {name: int(value) for name, value, *_ in lines}
+    if not psutil.LINUX:  # the others make room on demand, and fail cleanly
+        return psutil.virtual_memory().total
+    free = psutil.virtual_memory().available + psutil.swap_memory().free
+    return int(min(free, memory_left()))
 
 
 def describe_size(size: int) -> str:

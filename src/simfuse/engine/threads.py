@@ -6,25 +6,14 @@ works too, and meets any signal between two tasks.
 
 from __future__ import annotations
 
-import functools
-import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Sized
-from pathlib import Path
 from typing import TypeVar
 
+from simfuse.engine.containers import cpu_quota
+
 Task = TypeVar("Task")
-
-
-@functools.cache
-def container_quota() -> float:
-    """The CPUs' worth of time that this process's control group allows."""
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return math.ceil(int(quota) / int(period))
-    except (OSError, ValueError):  # no control group, or "max"
-        return math.inf
 
 
 def count_workers(workers: int | None) -> int:
@@ -32,7 +21,7 @@ def count_workers(workers: int | None) -> int:
     if workers is not None and workers > 0:
         return int(workers)
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    usable = int(min(cpus or 1, container_quota()))
+    usable = int(min(cpus or 1, cpu_quota()))
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if workers is None and cap.isdecimal() and int(cap) > 0:
         return min(usable, int(cap))

@@ -43,7 +43,7 @@ cdef class Worker:
     def __dealloc__(self):
         cdef int number
         for number in range(self.buffer_count):
-            free(self.pointers[number])
+            c.free_lines(self.pointers[number])
         free(self.work.part)
         PyMem_Free(self.pointers)
         PyMem_Free(self.work.registers)

@@ -97,7 +97,7 @@ def read_series(column: Any, where: str) -> Cells:
     """A column of pandas, Polars or Arrow. `where` names it in messages."""
     if (held := unpack_common(column, where)) is not None:
         return read_unpacked(held, where)
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     series = frames.as_series(column)
     cells = read_unpacked(unpack(series, where), where)

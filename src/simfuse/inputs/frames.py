@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
 Names: TypeAlias = tuple[Hashable, ...]
 FEW_COLUMNS = 12
@@ -79,7 +79,7 @@ def is_series(X: Any) -> bool:
 
 
 def as_series(column: Any) -> nw.Series[Any]:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if is_pandas(column) and hasattr(column.dtype, "pyarrow_dtype"):
         column = column.array.__arrow_array__()

@@ -104,7 +104,7 @@ def unpack(series: Any, where: str) -> NDArray[Any] | Coded:
 
     Times of day are durations. `where` names the column in messages.
     """
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     dtype, native = series.dtype, series.to_native()
     if frames.is_pandas(native) and native.dtype == object:

@@ -1,4 +1,4 @@
-"""The calls that SciPy computes: Python callables, `test_` names and long doubles."""
+"""The calls that SciPy computes: callables, its `test_` and older names, and long doubles."""
 
 from __future__ import annotations
 
@@ -23,9 +23,17 @@ from simfuse.options import Options
 from simfuse.pairs import results
 from simfuse.plan import Plan
 
+DROPPED_BY_SCIPY = ("kulczynski1", "sokalmichener")  # in 1.17
+
 
 def is_python_metric(metric: Any) -> bool:
-    return metric[:5].lower() == "test_" if isinstance(metric, str) else callable(metric)
+    if not isinstance(metric, str):
+        return callable(metric)
+    if (name := metric.lower()) in DROPPED_BY_SCIPY:
+        from scipy.spatial import distance
+
+        return hasattr(distance, name)
+    return name.startswith("test_")
 
 
 def is_long(array: Any) -> bool:

@@ -6,15 +6,18 @@ import contextlib
 import errno
 import math
 import os
+import sys
+import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from simfuse.engine.memory import describe_size
+from simfuse.engine.containers import is_in_memory
+from simfuse.engine.memory import check_room, describe_size
 
 MEMORY_MAPS = Path("/proc/self/maps")
 
@@ -31,14 +34,17 @@ def new_file(
         raise ValueError(f"out must be the path of a regular file, but {str(path)!r} is not")
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"out is the read-only file {str(path)!r}")
-    temporary = target.with_name(f".simfuse-{os.urandom(8).hex()}.part")
+    refuse_if_held(target)
+    temporary, array = target.with_name(f".simfuse-{os.urandom(8).hex()}.part"), None
     try:
         try:
-            with temporary.open("xb") as file:
+            with create(temporary) as file:
                 if target.exists():
                     shutil.copymode(target, temporary)
-                check_disk(file.fileno(), size)
-                array = np.lib.format.open_memmap(temporary, "w+", dtype, shape)
+                check_disk(target.parent, size)
+                header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(file, header)
+                array = np.memmap(file, dtype, "r+", file.tell(), shape)
                 reserve(file.fileno())
         except OSError as error:
             if error.errno == errno.ENOMEM:
@@ -53,13 +59,57 @@ def new_file(
         temporary.replace(target)
         array.filename = target  # type: ignore[assignment]
     finally:
-        temporary.unlink(missing_ok=True)
+        try:
+            temporary.unlink(missing_ok=True)
+        except PermissionError:  # Windows keeps a file for as long as it is mapped
+            if array is None:
+                raise
+            weakref.finalize(array.base, temporary.unlink, missing_ok=True).atexit = False
 
 
-def check_disk(descriptor: int, size: int) -> None:
-    disk = os.fstatvfs(descriptor)
-    if disk.f_blocks and size > disk.f_bavail * disk.f_frsize:  # some mounts tell no size
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
+
+    SHARED_FULLY, CREATE_NEW = 7, 1
+
+    def create(path: Path) -> BinaryIO:
+        """Unlike those of `open`, it can be renamed while it is mapped."""
+        access = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE
+        handle = _winapi.CreateFile(str(path), access, SHARED_FULLY, 0, CREATE_NEW, 0, 0)
+        return open(msvcrt.open_osfhandle(handle, os.O_NOINHERIT), "r+b")
+
+    def refuse_if_held(path: Path) -> None:
+        """Now, and not when the result is complete."""
+        try:
+            access, way = _winapi.GENERIC_READ, _winapi.OPEN_EXISTING
+            _winapi.CloseHandle(_winapi.CreateFile(str(path), access, 0, 0, way, 0, 0))
+        except FileNotFoundError:
+            pass
+        except PermissionError:
+            raise PermissionError(
+                f"out is the open file {str(path)!r}, which Windows cannot replace. Delete "
+                "the arrays that map it, such as an earlier result, or choose another path."
+            ) from None
+else:
+
+    def create(path: Path) -> BinaryIO:
+        return path.open("x+b")
+
+    def refuse_if_held(path: Path) -> None:
+        """Its holders keep the old file."""
+
+
+def check_disk(folder: Path, size: int) -> None:
+    import shutil
+
+    disk = shutil.disk_usage(folder)
+    if disk.total and size > disk.free:  # some mounts tell no size
         raise OSError(errno.ENOSPC, "the disk has too little room")
+    if is_in_memory(folder):
+        check_room(
+            size, f"The files of {str(folder)!r} take memory: choose a folder on a disk."
+        )
     if size >= 2**63:
         raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
 

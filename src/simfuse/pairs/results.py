@@ -55,7 +55,7 @@ def arrays_under(inputs: Iterable[Any]) -> Iterator[NDArray[Any]]:
 
 
 def arrays_of_frame(frame: Any) -> Iterator[NDArray[Any]]:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if frames.is_pandas(frame):
         top = frame.iloc[:1]

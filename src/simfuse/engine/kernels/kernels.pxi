@@ -19,9 +19,6 @@ cdef extern from *:
     const Py_ssize_t PANEL  # rows in a panel
     const unsigned ALL_LANES
 
-cdef extern from "<stdlib.h>" nogil:
-    void* aligned_alloc(size_t alignment, size_t size)
-
 cdef enum:
     # Each addition rounds, so float32 sums start afresh after a run of so many terms.
     RUN = 32

@@ -78,7 +78,7 @@ cdef void copy_cells(
         convert(<const int32_t*>cells, stride, count, buffer)
     elif format == c"I":
         convert(<const uint32_t*>cells, stride, count, buffer)
-    elif format == c"q" or format == c"l":
+    elif format == c"q":
         convert(<const int64_t*>cells, stride, count, buffer)
     else:
         convert(<const uint64_t*>cells, stride, count, buffer)

@@ -3,6 +3,14 @@
 #include <stdint.h>
 #include <string.h>
 
+#if !defined(__clang__) && __GNUC__ < 9
+#error "simfuse needs GCC 9 or later, or Clang"
+#endif
+#if __FAST_MATH__ || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2
+#error "simfuse needs IEEE arithmetic: remove the flags that change it from CFLAGS"
+#endif
+_Static_assert(sizeof 0.1 == 8, "remove -fsingle-precision-constant from CFLAGS");
+
 #define PRIMITIVE static inline __attribute__((always_inline))
 
 /* Steps are specialised by inlining them with constant arguments. */

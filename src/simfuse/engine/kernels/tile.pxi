@@ -57,8 +57,8 @@ cdef Panels packed(Workspace* work, int side, int number) noexcept nogil:
         rows.panels[number] = operand.resident + rows.first // PANEL * operand.panel_bytes
     else:
         if rows.buffers[number] == NULL:
-            rows.buffers[number] = <char*>aligned_alloc(
-                LINE_BYTES, (capacity + PANEL - 1) // PANEL * operand.panel_bytes
+            rows.buffers[number] = allocate_lines(
+                (capacity + PANEL - 1) // PANEL * operand.panel_bytes
             )
         if rows.buffers[number] == NULL:
             return Panels(NULL, 0)

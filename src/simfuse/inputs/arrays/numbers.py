@@ -183,7 +183,7 @@ def is_one_block(kinds: set[Any]) -> bool:
 
 def unfold(series: Any, where: str) -> NDArray[Any] | None:
     """The matrix whose rows are the cells of a column, if those are vectors."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if series.dtype in (nw.List, nw.Array, nw.Object, nw.Unknown):
         cells = series.to_numpy()  # which keeps the vectors' own dtype
