@@ -29,7 +29,7 @@ def forget_programs():
     compile_map.cache_clear()
 
 
-@pytest.fixture(params=cpu.instruction_sets)
+@pytest.fixture(params=isa.available)
 def each_isa(request, monkeypatch):
     """Runs the test on each instruction set that the CPU has."""
     monkeypatch.setattr(isa, "name", request.param)

@@ -267,3 +267,31 @@ def test_bad_search_keywords_are_refused_before_any_task(keywords, message):
         sf.dask.kneighbors(spread(X), 2, **keywords)
     with pytest.raises(ValueError, match=message):
         sf.dask.radius_neighbors(spread(X), **keywords)
+
+
+CALLS = {
+    "pdist": lambda X, metric: sf.dask.pdist(X, metric),
+    "cdist": lambda X, metric: sf.dask.cdist(X, X, metric),
+    "kneighbors": lambda X, metric: sf.dask.kneighbors(X, 2, metric)[1],
+    "radius_neighbors": lambda X, metric: sf.dask.radius_neighbors(X, 0.5, metric),
+}
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.parametrize("hold", [np.array, lambda rows: da.from_array(rows, (4, 2))])
+def test_only_equal_calls_share_their_tasks(call, hold):
+    def keys(rows, metric):
+        return repr(call(hold(rows), metric).__dask_keys__())
+
+    rows = np.arange(16.0).reshape(8, 2)
+    others = [
+        keys(rows + 1, "gower"),
+        keys(rows, "cityblock"),
+        keys(rows, sf.measure("gower", w=[1, 2])),
+        keys(rows, sf.measure("gower").fit(rows)),
+        keys(rows, sf.measure("gower").fit(rows * 2)),
+        keys(rows, sf.Measure(lambda x, y: abs(x - y), "sum")),
+        keys(rows, sf.Measure(lambda x, y: abs(x - y) ** 3, "sum")),
+    ]
+    assert keys(rows, "gower") == keys(rows.copy(), "gower")
+    assert len({keys(rows, "gower"), *others}) == len(others) + 1

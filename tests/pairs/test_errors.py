@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import distance
 
 import simfuse as sf
 from tests.support.common import METRICS, SENTINEL, STRICT, WEIGHTED, sample
@@ -53,9 +54,19 @@ def test_unequal_column_counts(metric):
         sf.cdist(X, X[:, :2], metric)
 
 
-@pytest.mark.parametrize("name", ["", " euclidean", "wminkowski", "kulsinski", "sokalmichener"])
+@pytest.mark.parametrize("name", ["", " euclidean", "wminkowski", "kulsinski"])
 def test_unknown_metric(name):
     assert_refused(ValueError, "Unknown metric", name)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("name", ["kulczynski1", "sokalmichener"])
+def test_names_that_only_older_scipy_has(name):
+    bits = np.tri(5, dtype=bool)
+    if hasattr(distance, name):
+        np.testing.assert_array_equal(sf.pdist(bits, name), distance.pdist(bits, name))
+    else:
+        assert_refused(ValueError, "Unknown metric", name)
 
 
 @pytest.mark.parametrize(("typo", "meant"), [("euclidian", "euclidean"), ("Jacard", "jaccard")])

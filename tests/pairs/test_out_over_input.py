@@ -1,6 +1,8 @@
 """`out` never destroys an input, by whichever name or view it is reached."""
 
 import os
+import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -109,7 +111,7 @@ def test_another_part_of_the_same_file(tmp_path):
 @pytest.mark.parametrize("tells_its_size", [True, False])
 def test_a_result_past_the_largest_file(tmp_path, monkeypatch, n, size, tells_its_size):
     if not tells_its_size:
-        monkeypatch.setattr(os, "fstatvfs", lambda _: os.statvfs_result([0] * 10))
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=0, free=0))
     with pytest.raises(OSError, match=rf"out.*{size}\.\d GB"):
         sf.pdist(np.broadcast_to(0.0, (n, 1)), out=tmp_path / "huge.npy")
     assert not list(tmp_path.iterdir())

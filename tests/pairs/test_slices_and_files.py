@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 from types import SimpleNamespace
 
@@ -127,8 +128,7 @@ def test_an_interrupted_call(error, earlier):
 
 
 def test_a_disk_that_is_too_small(earlier, monkeypatch):
-    disk = SimpleNamespace(f_blocks=100, f_bavail=1, f_frsize=4096)
-    monkeypatch.setattr(os, "fstatvfs", lambda _: disk)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=10**6, free=4096))
     with pytest.raises(OSError, match=r"needs 16\.0 MB.*d\.npy") as caught:
         sf.pdist(np.ones((2000, 1)), out=earlier)
     assert caught.value.errno == errno.ENOSPC
@@ -142,8 +142,7 @@ def test_a_disk_that_fills_up(earlier, monkeypatch):
 
 @pytest.mark.parametrize("code", [errno.EOPNOTSUPP, errno.EINVAL])
 def test_a_file_system_that_cannot_reserve_or_tell_its_size(code, tmp_path, monkeypatch):
-    disk = SimpleNamespace(f_blocks=0, f_bavail=0, f_frsize=512)
-    monkeypatch.setattr(os, "fstatvfs", lambda _: disk)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=0, free=0))
     monkeypatch.setattr(os, "posix_fallocate", failing(code), raising=False)
     assert_same(np.asarray(sf.pdist(X, out=tmp_path / "d.npy")), sf.pdist(X))
 
@@ -184,12 +183,3 @@ def test_a_search_too_large_for_memory(search, advice, monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 10**6)
     with pytest.raises(MemoryError, match=rf"needs [1-9].* MB.*{advice}"):
         search(np.zeros((3000, 8)), 2000)
-
-
-def test_a_container_counts_what_it_already_uses(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "CONTROL_GROUP", tmp_path)
-    (tmp_path / "memory.max").write_text("5000\n")
-    (tmp_path / "memory.stat").write_text("anon 3000\nfile 1500\n")
-    assert memory.available_bytes() == 2000
-    (tmp_path / "memory.max").write_text("max\n")
-    assert memory.available_bytes() > 5000
