@@ -6,6 +6,7 @@ import inspect
 import pkgutil
 import re
 import runpy
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +53,20 @@ def public_names():
 EXAMPLES = [test for test in (*pages(), *docstrings()) if test.examples]
 
 
+def cut_at_lacking_library(examples):
+    """A recipe stops where it imports a library that is not installed."""
+    for at, example in enumerate(examples.examples):
+        found = re.match(r"from (rdkit|skbio|umap)\b", example.source)
+        if found and find_spec(found[1]) is None:
+            del examples.examples[at:]
+            return found[1]
+    return None
+
+
+@pytest.mark.filterwarnings("ignore:::umap", "ignore::ImportWarning")
 @pytest.mark.parametrize("examples", EXAMPLES, ids=lambda test: test.name)
 def test_examples(examples, monkeypatch, request):
+    lacking = cut_at_lacking_library(examples)
     monkeypatch.chdir(ROOT)
     pyplot.switch_backend("agg")
     request.addfinalizer(lambda: pyplot.close("all"))
@@ -62,6 +75,8 @@ def test_examples(examples, monkeypatch, request):
         examples, out=report.append
     )
     assert not result.failed, "".join(report)
+    if lacking:
+        pytest.skip(f"the rest needs {lacking}")
 
 
 @pytest.mark.parametrize("public", list(public_names()))
@@ -89,3 +104,15 @@ def test_the_table_of_the_catalog_is_current():
     script = runpy.run_path(str(ROOT / "docs" / "catalog_table.py"))
     current = script["PAGE"].read_text(encoding="utf-8")
     assert current == script["page"](), "Run: python docs/catalog_table.py"
+
+
+def test_the_quickstart(capsys):
+    script = runpy.run_path(str(ROOT / "docs" / "examples" / "quickstart.py"))
+    penguins = script["read_penguins"](ROOT / "docs" / "examples" / "penguins.csv")
+    script["segment"](*penguins)
+    script["search"](*penguins)
+    script["compare_with_scipy"](rows=50)
+    printed = capsys.readouterr().out
+    assert "342 penguins" in printed
+    assert re.search(r"around \['Biscoe'.*: 123 Gentoo\n", printed)
+    assert printed.count(": Chinstrap\n") == 3

@@ -1,58 +1,60 @@
-"""Clusters the Palmer penguins, then runs a large pdist beside SciPy's.
+"""Clusters and searches a mixed table, the Palmer penguins. Then times a job beside SciPy.
 
 Usage: python quickstart.py [penguins.csv]
 """
 
+import csv
 import sys
-import timeit
+import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from scipy.cluster import hierarchy
-from scipy.spatial import distance
 
 import simfuse as sf
 
-MEASUREMENTS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
+SIZES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 
 
-def cluster_penguins(path):
-    penguins = np.genfromtxt(
-        path, delimiter=",", names=True, dtype=None, missing_values="NA", encoding="utf-8"
-    )
-    X = np.column_stack([penguins[name] for name in MEASUREMENTS])
-    measured = ~np.isnan(X).any(axis=1)
-    X, species = X[measured], penguins["species"][measured]
-
-    # Standardised, so that grams do not outweigh millimetres.
-    distances = sf.pdist(X, "seuclidean")
-    clusters = hierarchy.fcluster(hierarchy.linkage(distances, "ward"), 3, "maxclust")
-
-    print(f"{len(X)} penguins, clustered by bill, flipper and mass:")
-    names = np.unique(species)
-    print(" " * 11 + "".join(f"{name:>11}" for name in names))
-    for cluster in np.unique(clusters):
-        members = species[clusters == cluster]
-        counts = "".join(f"{np.sum(members == name):>11}" for name in names)
-        print(f"  cluster {cluster}{counts}")
+def read_penguins(path):
+    """Those that were measured, and their species. A frame would do as well as a list."""
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["body_mass_g"] not in ("NA", "")]
+    table = [[row["island"], *(float(row[name]) for name in SIZES)] for row in rows]
+    return table, [row["species"] for row in rows]
 
 
-def best_time(pdist, X):
-    return min(timeit.repeat(lambda: pdist(X), number=1, repeat=3))
+def segment(table, species):
+    fits = [sf.cluster.kmedoids(table, k, "gower") for k in range(2, 9)]
+    widths = sf.cluster.silhouette(table, [fit.labels for fit in fits], "gower").mean(axis=1)
+    best = fits[widths.argmax()]
+    print(f"{len(table)} penguins; the best silhouette is {widths.max():.2f}, for clusters")
+    for label, medoid in enumerate(best.medoids):
+        counts = Counter(np.array(species)[best.labels == label].tolist())
+        members = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        print(f"  around {table[medoid]}: {members}")
 
 
-def compare_with_scipy(rows=4000, columns=128):
-    X = np.random.default_rng(0).random((rows, columns))
-    difference = np.abs(sf.pdist(X) - distance.pdist(X)).max()
-    ours, scipys = best_time(sf.pdist, X), best_time(distance.pdist, X)
+def search(table, species, query=("Dream", 50, 19, 195, 3700)):
+    distances, rows = sf.Index(table, "gower").kneighbors(list(query), k=3)
+    print("\nNearest to", list(query))
+    for distance, row in zip(distances[0], rows[0], strict=True):
+        print(f"  {distance:.3f}  {table[row]}: {species[row]}")
 
-    config = sf.show_config("dicts")
-    print(f"\nEuclidean pdist of {rows} rows x {columns} columns:")
-    print(f"  SciPy    {scipys * 1e3:6.0f} ms")
-    print(f"  simfuse  {ours * 1e3:6.0f} ms ({config['isa']}, workers={config['workers']})")
-    print(f"  speed-up {scipys / ours:.1f}x, largest difference {difference:.1e}")
+
+def compare_with_scipy(rows=8000, columns=32):
+    X, heights = np.random.default_rng(0).random((rows, columns)), []
+    print(f"\nAverage linkage of {rows} rows x {columns} columns")
+    for name, linkage in (("SciPy", hierarchy.linkage), ("simfuse", sf.cluster.linkage)):
+        start = time.perf_counter()
+        heights.append(linkage(X, "average")[:, 2])
+        print(f"  {name:<8}{time.perf_counter() - start:6.2f} s")
+    print(f"  The heights differ by at most {np.abs(np.subtract(*heights)).max():.0e}")
 
 
 if __name__ == "__main__":
-    cluster_penguins(sys.argv[1] if sys.argv[1:] else Path(__file__).with_name("penguins.csv"))
+    path = sys.argv[1] if sys.argv[1:] else Path(__file__).with_name("penguins.csv")
+    segment(*(penguins := read_penguins(path)))
+    search(*penguins)
     compare_with_scipy()
