@@ -1,6 +1,7 @@
 """Builds the extension modules: the kernels once per instruction set and precision."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -103,7 +104,12 @@ modules = [
     for bits in (64, 32)
 ] + [plain_module(source) for source in sorted(Path("src").rglob("*.pyx"))]
 
+# A package index has no base for the README's relative links, so only their words stay.
+readme = re.sub(r"\[([^]]+)]\((?!https?:)[^)]+\)", r"\1", Path("README.md").read_text("utf-8"))
+
 setup(
+    long_description=readme,
+    long_description_content_type="text/markdown",
     ext_modules=cythonize(
         modules,
         build_dir="build/c",

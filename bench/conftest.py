@@ -3,10 +3,12 @@
 import os
 import shlex
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import pytest
 
-from bench import machine, publish, records, report, survey, workloads
+from bench import machine, records, report, survey, workloads
+from bench.jobs import JOBS
 from bench.results import Result
 
 RESULTS = pytest.StashKey()
@@ -21,7 +23,8 @@ def pytest_addoption(parser):
     add("--seed", type=int, default=0, help="of the data, and of any drawn shapes")
     add("--cells", type=int, default=100, help="how many the survey has")
     add("--pause", type=float, default=0.5, help="most seconds to wait for spinning threads")
-    publish.add_options(add)
+    add("--jobs", action="store_true", help="only the whole jobs that the manual shows")
+    add("--report", type=Path, help="write the report to this Markdown file")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -42,6 +45,7 @@ def is_selected(workload, call, option):
     return (
         (workload.suite in option.suite if option.suite else workload.suite != survey.SUITE)
         and any(fnmatchcase(workload.name, f"*{part}*") for part in option.workload or [""])
+        and (not option.jobs or f"{workload.suite}/{workload.name}" in JOBS.values())
         and (not option.peer or call.name in option.peer or call is workload.ours)
     )
 
@@ -78,9 +82,9 @@ def pytest_terminal_summary(terminalreporter, config):
     results = config.stash[RESULTS]
     if any(result.seconds or result.problems for result in results):
         terminalreporter.section("simfuse beside its peers")
-        runs = [record_run(config)]
-        terminalreporter.write_line(report.markdown(runs))
-        publish.write(runs, config.option)
+        terminalreporter.write_line(text := report.markdown(record_run(config)))
+        if config.option.report:
+            config.option.report.write_text(text + "\n", encoding="utf-8")
 
 
 def pytest_benchmark_update_json(config, output_json):

@@ -1,38 +1,35 @@
-"""Writes the report and the chart of runs that were saved with --benchmark-json."""
+"""Puts the jobs of runs that were saved with --benchmark-json on the manual's page."""
 
 import argparse
 import json
 from pathlib import Path
 
-from bench import digest, report
+from bench import chart, report
+from bench.jobs import JOBS, timed_jobs
+
+START, END = "<!-- bench.publish writes this table. -->", "<!-- End of the table. -->"
 
 
-def add_options(add):
-    add("--report", type=Path, help="write the report to this Markdown file")
-    add("--chart", type=Path, help="draw the speed-ups in this SVG or PNG file")
-
-
-def write(runs, options):
-    if options.report:
-        options.report.write_text(report.markdown(runs) + "\n", encoding="utf-8")
-    if options.chart:
-        from bench import chart  # only this needs Matplotlib
-
-        chart.draw(runs, options.chart)
+def job_row(label, cell):
+    ours, peer = (cell["contenders"][name]["seconds"] for name in ("simfuse", cell["fastest"]))
+    theirs = f"{cell['fastest']}: {report.duration(peer)}"
+    return [label, report.duration(ours), theirs, report.ratio(cell["speedup_over_fastest"])]
 
 
 def main():
     parser = argparse.ArgumentParser("python -m bench.publish", description=__doc__)
     parser.add_argument("runs", type=Path, nargs="+", metavar="JSON")
-    add_options(parser.add_argument)
-    parser.add_argument("--page", type=Path, help="replace these runs' suites on this page")
+    parser.add_argument("--page", type=Path, default=Path("docs/performance.md"))
     options = parser.parse_args()
-    runs = [json.loads(path.read_bytes())["simfuse"] for path in options.runs]
-    write(runs, options)
-    if options.page:
-        digest.rewrite(options.page, runs)
-    if not (options.report or options.chart or options.page):
-        print(report.markdown(runs))
+    jobs = timed_jobs([json.loads(path.read_bytes())["simfuse"] for path in options.runs])
+    if lacking := [label for label in JOBS if label not in jobs]:
+        parser.error(f"no run has timed these beside a peer: {lacking}")
+    rows = [job_row(*job) for job in jobs.items()]
+    table = "\n".join(report.table(["Job", "simfuse", "Fastest peer", "Speed-up"], rows))
+    head, rest = options.page.read_text(encoding="utf-8").split(START)
+    text = f"{head}{START}\n\n{table}\n\n{END}{rest.split(END)[1]}"
+    options.page.write_text(text, encoding="utf-8")
+    chart.draw(jobs, options.page.parent / "pictures" / "speed.png")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
-"""A run's results as plain data: what JSON holds, and all that reports and charts need."""
+"""A run's results as plain data: what JSON holds, and all that reports need."""
 
 import math
 
 from bench.declarations import OURS
 from bench.results import group_verdicts
-from bench.targets import FASTEST, AtMost, GeometricMean
+from bench.targets import FASTEST, AtMost
 
 
 def of_verdict(verdict):
@@ -35,8 +35,6 @@ def of_result(result):
         "contenders": {call.name: of_contender(result, call.name) for call in workload.calls},
         "fastest": result.best(FASTEST).name if speedup else None,
         "speedup_over_fastest": speedup,
-        "all_peers": result.is_complete(FASTEST),
-        "has_rival": any(call.name != "SciPy" for call in result.calls(FASTEST)),
         "share": limit / result.seconds[OURS] if bound else None,
         "bound": bound,
         "targets": list(map(of_verdict, result.verdicts())),
@@ -46,14 +44,5 @@ def of_result(result):
 def of_run(results, machine):
     cells = [of_result(result) for result in results if result.seconds or result.problems]
     cells.sort(key=lambda cell: cell["speedup_over_fastest"] or math.inf)
-    suite_of = {
-        target.group: result.workload.suite
-        for result in results
-        for target in result.workload.targets
-        if isinstance(target, GeometricMean)
-    }
-    groups = [
-        {"suite": suite_of[group], "group": group} | of_verdict(each)
-        for group, each in group_verdicts(results)
-    ]
+    groups = [{"group": group} | of_verdict(each) for group, each in group_verdicts(results)]
     return {"machine": machine, "workloads": cells, "groups": groups}

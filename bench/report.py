@@ -1,4 +1,4 @@
-"""The records of one or more runs, as Markdown."""
+"""The records of a run, as Markdown."""
 
 LEGEND = (
     "Times are the best round. Beside a contender is its time over simfuse's. A scaled time "
@@ -39,15 +39,6 @@ def verdict_cell(verdict):
 
 def share_cell(cell):
     return f"{cell['share']:.0%} ({cell['bound']})" if cell["share"] is not None else ""
-
-
-def over_scipy(cell):
-    return cell["contenders"].get("SciPy", {}).get("speedup")
-
-
-def over_rivals(cell):
-    """Over the fastest peer. Where SciPy is the only one, that would flatter a summary."""
-    return cell["has_rival"] and cell["all_peers"] and cell["speedup_over_fastest"]
 
 
 def suite_table(cells):
@@ -91,19 +82,11 @@ def suites(run):
     return {name: [cell for cell in cells if cell["suite"] == name] for name in names}
 
 
-def isa(run):
-    return run["machine"]["ISA"].split()[0]
-
-
-def run_section(run):
-    lines = ["", f"## Run on {isa(run)}", ""]
+def markdown(run):
+    lines = [LEGEND, ""]
     lines += [f"- {key}: {value}" for key, value in run["machine"].items()]
     for suite, cells in suites(run).items():
         lines += ["", f"### {suite}", "", *suite_table(cells)]
     if rows := [[each["group"], verdict_cell(each)] for each in run["groups"]]:
         lines += ["", "### geometric means", "", *table(["Group", "Target"], rows)]
-    return [*lines, "", "### where a peer wins", "", *losses(run["workloads"])]
-
-
-def markdown(runs):
-    return "\n".join([LEGEND, *(line for run in runs for line in run_section(run))])
+    return "\n".join([*lines, "", "### where a peer wins", "", *losses(run["workloads"])])
