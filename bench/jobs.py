@@ -28,7 +28,7 @@ JOBS = {
 
 
 def timed_jobs(runs):
-    """For each job that a run has timed beside a peer, its record. The first such run counts."""
+    """The record of each job, from the first run that has timed it beside a peer."""
     cells = {
         f"{cell['suite']}/{cell['name']}": cell
         for run in reversed(runs)
