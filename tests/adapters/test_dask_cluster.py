@@ -1,7 +1,6 @@
 """A real cluster of two worker processes gives the local results, even if one dies."""
 
 import os
-import signal
 
 import dask.array as da
 import dask.dataframe as dd
@@ -53,7 +52,7 @@ def test_a_worker_is_killed_midway(client, tmp_path):
                 is_tenth = file.tell() == 10
             if is_tenth:
                 victim.write_text(str(os.getpid()))
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(9)
         return abs(x - y)
 
     measure, lazy = sf.Measure(compare, "sum"), da.from_array(X, 40)

@@ -1,5 +1,6 @@
 """Calls from many threads, calls after a fork, and the pool under strain."""
 
+import os
 import signal
 import sys
 import threading
@@ -14,6 +15,7 @@ from tests.support import every_call
 from tests.support.common import assert_same, run_python, sample
 
 
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs signals to a thread")
 @pytest.mark.usefixtures("ctrl_c_raises")
 def test_ctrl_c_while_waiting_for_the_last_thread():
     both_busy, finished = threading.Barrier(2), []
@@ -118,6 +120,7 @@ stop.set()
 """
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_fork_while_another_thread_is_in_a_call(tmp_path):
     result = run_python("-c", FORKS, str(tmp_path))
     assert result.stdout.split() == ["0"] * 3, result.stderr

@@ -99,6 +99,16 @@ def test_a_path_or_a_map(call, dtype, tmp_path):
     assert_same(np.asarray(mapped), expected)
 
 
+@pytest.mark.skipif(os.name != "nt", reason="other systems can replace an open file")
+def test_windows_refuses_an_open_file_at_once(tmp_path):
+    held = sf.pdist(X, out=(path := tmp_path / "d.npy"))
+    with pytest.raises(PermissionError, match="open file"):
+        sf.pdist(X, sf.Measure(pytest.fail, "sum"), out=path)
+    del held
+    assert_same(np.asarray(sf.pdist(X, "cityblock", out=path)), sf.pdist(X, "cityblock"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
 def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
     path, link = tmp_path / "d.npy", tmp_path / "link.npy"
     old = sf.pdist(X, out=path)
