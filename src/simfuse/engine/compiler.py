@@ -170,7 +170,14 @@ class Compiler:
             step.function = functools.partial(compile_cells, node.term)
             return self.add(step, MAP_COST)
         assert isinstance(node, Repair)
-        return self.repair(node)
+        return self.repair(node) if node.sure is None else self.forestalled(node, node.sure)
+
+    def forestalled(self, node: Repair, sure: float) -> int:
+        start, outside = self.add(Instruction(Kind.FORESTALL, value=sure)), dict(self.lowered)
+        end = self.repair(node)
+        # The steps between may be skipped, so no later one can use their values.
+        self.lowered, self.steps[start].span = outside, end - start
+        return end
 
     def repair(self, node: Repair) -> int:
         known = len(self.steps)

@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 cdef enum:
     LINE_BYTES = 64  # one attribute of one panel
     STATE_WORDS = 16  # room for a sink's state
+    MARKS = 32  # pairs in a word that has a bit for each
 
 cpdef enum Side:
     LEFT
@@ -48,6 +49,7 @@ cpdef enum Kind:
     CALL
     EMIT
     EMIT_ROOT
+    FORESTALL
 
 cdef struct Matrix:
     const char* data
@@ -75,6 +77,7 @@ cdef struct Operand:
     bint spreads_gaps  # a NaN makes every pair of its row NaN
     bint has_gaps  # set by whichever thread packs one
     char* resident  # the right side, packed whole, or NULL
+    char* shelf  # or in a careful program, as far as it was needed: see shelf.pxi
 
 cdef struct Instruction:
     int kind
@@ -88,7 +91,8 @@ cdef struct Instruction:
     # CELL: the line, or -1 for the loop's. FOLD, LOOP: attributes. TABLE: entries.
     # CALL: 1 if it compares the cells of operands[0].
     Py_ssize_t count
-    Py_ssize_t span  # LOOP: instructions in its body; FOLD: weights per outer attribute
+    # LOOP: instructions in its body. FORESTALL: those up to its REPAIR.
+    Py_ssize_t span  # FOLD: weights per outer attribute
     double value
     const void* tables[3]
 
@@ -145,6 +149,13 @@ cdef struct Job:
     const Boxes* boxes  # or NULL
     const Sink* sink  # NULL if the program runs inside another
     const void* state  # the sink's, which all threads share
+    # The rest is for a careful program.
+    bint has_repairs
+    bint has_one_table
+    bint may_shelve
+    double start_cost  # in nanoseconds: of a tile, or 0 if the costs are unknown
+    double pair_cost
+    double row_cost
 
 cdef struct Selection:  # the rows of one side of a tile
     Py_ssize_t first  # its position
@@ -172,6 +183,11 @@ cdef struct Workspace:  # one thread's state
     Workspace* (*open_inner)(void* owner, int instruction) noexcept nogil
     int (*call)(void* owner, int instruction, Py_ssize_t attribute) noexcept nogil
     int (*fetch)(void* owner, int operand, int side, Matrix* rows) noexcept nogil
+    unsigned* suspects  # marks: for each left row, for any, and for each gathered one
+    # The rest is for a careful program.
+    const unsigned* wanted  # marks of the pairs that it is asked for, or NULL for all
+    Py_ssize_t redone  # pairs so far
+    Py_ssize_t streak  # tiles in a row that had nothing but suspects
 
 cdef struct Kernels:
     void (*pack_resident)(Operand*, Py_ssize_t first, Py_ssize_t count) noexcept nogil

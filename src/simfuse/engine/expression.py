@@ -203,13 +203,20 @@ class Repair(Expr):
 
     Without `suspect`, that is every pair of a tile in which some step has overflowed or
     underflowed. `careful` gives an expression or a whole program, and is called only
-    if a pair needs it.
+    if a pair needs it. A careful value below `sure` must prove that its pair is suspect:
+    a tile of such pairs then does without `value`.
     """
 
-    __slots__ = ("careful", "suspect", "value")
+    __slots__ = ("careful", "sure", "suspect", "value")
 
-    def __init__(self, value: Expr, suspect: Expr | None, careful: Callable[[], Any]) -> None:
-        self.value, self.suspect, self.careful = value, suspect, careful
+    def __init__(
+        self,
+        value: Expr,
+        suspect: Expr | None,
+        careful: Callable[[], Any],
+        sure: float | None = None,
+    ) -> None:
+        self.value, self.suspect, self.careful, self.sure = value, suspect, careful, sure
         self.shape, self.varies = Shape.BY_PAIR, False
 
 

@@ -58,7 +58,7 @@ def allocate(steps: list[Instruction], result: int) -> list[int]:
     for number, step in enumerate(steps):
         if home[number] != number:
             registers[number] = registers[home[number]]
-        elif step.kind not in (Kind.LOOP, Kind.EMIT, Kind.EMIT_ROOT):
+        elif step.kind not in (Kind.LOOP, Kind.EMIT, Kind.EMIT_ROOT, Kind.FORESTALL):
             is_map = step.kind in (Kind.MAP, Kind.TABLE)
             for value in live.copy():
                 # A map may write over an argument only if both have the same layout.

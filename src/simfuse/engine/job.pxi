@@ -1,5 +1,10 @@
 # Binds a program to its rows, its numbers and its sink.
 
+cdef enum:
+    STEP_COST = 10  # nanoseconds, to start one on a tile
+    GATHER_COST = 3  # a listed row's packing, over that of one in a run
+
+
 cdef inline bint is_unpacked(const c.Operand* operand) noexcept:
     return not (operand.is_lazy or operand.is_sparse or operand.resident != NULL)
 
@@ -73,7 +78,7 @@ cdef class Job:
         self.goes_by_row = candidates is not None or boxes is not None
         for number in range(self.job.operand_count):
             self.job.operands[number] = program.template.operands[number]
-            if not self.job.operands[number].is_lazy:
+            if not (self.job.operands[number].is_lazy or self.inherit_rows(number, parent)):
                 self.bind_rows(number)
         self.duration = self.pair_count * self.pair_cost + self.n_left * program.row_cost
         if boxes is not None:
@@ -82,6 +87,9 @@ cdef class Job:
             self.duration += self.n_right * program.row_cost
 
     def __dealloc__(self):
+        cdef int number
+        for number in range(self.job.operand_count if self.job.operands != NULL else 0):
+            free(self.job.operands[number].shelf)
         PyMem_Free(self.job.operands)
 
     cdef const int64_t* keep_indices(self, indices) except? NULL:
@@ -102,6 +110,17 @@ cdef class Job:
                 steps[number].value = value
             else:
                 steps[number].tables[table] = self.program.keep(value, count, self.kept)
+
+    cdef bint inherit_rows(self, int number, Job parent) except -1:
+        """Takes an operand as the parent has read and packed it, if it has."""
+        source = self.program.operands[number]
+        if parent is None or source.is_sparse or source not in parent.program.operands:
+            return False
+        self.job.operands[number] = parent.job.operands[
+            <int>parent.program.operands.index(source)
+        ]
+        self.job.operands[number].shelf = NULL
+        return True
 
     cdef bind_rows(self, int number):
         cdef c.Operand* operand = &self.job.operands[number]
@@ -195,5 +214,25 @@ cdef class Job:
         if self.inner_jobs is None:
             self.inner_jobs = {}
         if number not in self.inner_jobs:
-            self.inner_jobs[number] = Job(self.program.inner(number), self.pairs, self)
+            inner = Job(self.program.inner(number), self.pairs, self)
+            inner.plan_repairs()
+            # Another thread may have made one meanwhile, and they are to share its shelves.
+            self.inner_jobs.setdefault(number, inner)
         return self.inner_jobs[number]
+
+    cdef plan_repairs(self):
+        """What the kernels need to choose how to run this program on a tile's suspects."""
+        cdef const c.Instruction* step
+        cdef Py_ssize_t number, steps = self.job.instruction_count
+        for number in range(self.job.instruction_count):
+            step = &self.job.instructions[number]
+            self.job.has_repairs |= step.kind == c.REPAIR
+            steps += step.span * step.count if step.kind == c.LOOP else 0
+        if self.program.calls_python or any(
+            [operand.is_lazy or operand.is_sparse for operand in self.program.operands]
+        ):
+            return
+        self.job.has_one_table = self.left is self.right
+        self.job.may_shelve = self.n_left > 2 * self.tile_rows
+        self.job.start_cost, self.job.pair_cost = STEP_COST * steps, self.program.pair_cost
+        self.job.row_cost = GATHER_COST * self.program.row_cost

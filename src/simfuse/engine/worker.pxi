@@ -21,9 +21,11 @@ cdef class Worker:
         self.work.job, self.work.owner = &job.job, <void*>self
         self.work.open_inner, self.work.call, self.work.fetch = open_inner, call, fetch
         self.register_bytes = job.tile_rows * job.tile_columns * job.program.itemsize
+        cdef Py_ssize_t words = (2 * job.tile_rows + 1) * (job.tile_columns // c.MARKS + 1)
         self.register_file = <char*>PyMem_Malloc(
             registers * self.register_bytes + c.LINE_BYTES
-            + 2 * (job.tile_rows + job.tile_columns) * sizeof(int64_t)
+            + (2 * job.tile_rows + 3 * job.tile_columns) * sizeof(int64_t)
+            + words * sizeof(unsigned)
         )
         if self.register_file == NULL:
             raise MemoryError
@@ -33,6 +35,7 @@ cdef class Worker:
             self.work.registers[number].data = room + number * self.register_bytes
         self.work.gathered[0] = <int64_t*>(room + registers * self.register_bytes)
         self.work.gathered[1] = self.work.gathered[0] + 2 * job.tile_rows
+        self.work.suspects = <unsigned*>(self.work.gathered[1] + 3 * job.tile_columns)
         self.pointers = <void**>zeroed(4 * operands + job.job.instruction_count, sizeof(void*))
         for side in range(2):
             self.work.sides[side].buffers = <char**>self.pointers + side * operands

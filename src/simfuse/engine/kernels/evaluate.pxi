@@ -114,6 +114,9 @@ cdef int run_steps(
             number += step.span
         elif step.kind == REPAIR:
             status = repair(work, number)
+        elif step.kind == FORESTALL:
+            status = forestall(work, number)
+            number, status = number + status, min(status, 0)
         elif step.kind == CALL:
             left_range(work)
             status = work.call(work.owner, number, attribute)

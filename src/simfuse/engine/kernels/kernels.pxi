@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, NAN, isnan, sqrt
 from libc.stdint cimport (
     int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 )
-from libc.stdlib cimport realloc
+from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcpy, memset
 
 from simfuse.engine.contract cimport *
@@ -34,6 +34,7 @@ include "tile.pxi"
 include "fold.pxi"
 include "map.pxi"
 include "tables.pxi"
+include "shelf.pxi"
 include "repair.pxi"
 include "sparse.pxi"
 include "deliver.pxi"

@@ -52,11 +52,15 @@ class Angle(Formula):
         if self.distance == "1 - cos" and not scope.layout.single:
             limit /= 16  # still 11 digits, where SciPy has no more than the dot product
 
+        # The two forms differ by far less than this margin, unless tiny weights underflow.
+        # An angle needs the dot product for its other half in any case.
+        is_plain = weights is None or not ((weights > 0) & (weights < 1e-12)).any()
+        is_provable = rows.carry_nan and is_plain and not self.distance.startswith("angle")
+
         def repaired(value: Expr, gap: Expr, careful: Callable[[], Expr]) -> Expr:
-            suspect = gap < limit
-            return Repair(
-                value, suspect + rows.unreliable if rows.unreliable else suspect, careful
-            )
+            suspect = (gap < limit) + rows.unreliable if rows.unreliable else gap < limit
+            sure = 0.95 * limit if is_provable and value is gap else None
+            return Repair(value, suspect, careful, sure)
 
         def versine(sign: int) -> Expr:
             def careful() -> Expr:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,18 +13,15 @@ from simfuse.engine.bound import derive, item
 from simfuse.engine.contract import Aggregate
 from simfuse.engine.expression import Apply, Constant, Expr, Floats, Fold, Repair
 from simfuse.engine.isa import Op
-from simfuse.inputs.arrays.covariance import deviations, estimate, middle
-from simfuse.measures.embedding import Embedding
+from simfuse.inputs.arrays.covariance import estimate, middle
 from simfuse.measures.formula import Formula, Traits
 from simfuse.measures.parameters import Labelled
 from simfuse.measures.scope import Scope, bind
 from simfuse.measures.score import Breakdown, Score, Terms, spread_of
 from simfuse.measures.steps.aggregate import norm
 from simfuse.measures.terms.columns import Columns
+from simfuse.measures.terms.whitening import SMALLEST_TRUSTED_SHARE, Whitening, factorize
 
-# Whitening errs by about 1e-16 of a row's distance from the centre, and a sum with
-# negative eigenvalues by as much of the sum of its terms' sizes.
-SMALLEST_TRUSTED_SHARE = 1e-4
 WORTH_WHITENING = 200_000  # products in the quadratic forms of all pairs
 
 
@@ -95,41 +92,6 @@ def in_column_order(rows: Labelled, scope: Scope) -> Floats:
     numbered = Labelled(zip(rows, range(1, len(rows) + 1), strict=True))
     order = scope.per_column(numbered, "VI").astype(np.intp) - 1
     return rows.in_order()[np.ix_(order, order)]
-
-
-class Whitening(NamedTuple):
-    units: Floats | None
-    center: Floats
-    factor: Floats
-    sizes: Floats  # of the columns, under VI
-    eigenvalues: Floats | None  # if VI is not positive definite
-
-    def apply(self, values: Any) -> Floats:
-        """Each row is followed by a bound on its error."""
-        white = np.empty((len(self.center) + 1, len(values)))
-        scaled = values if self.units is None else values / self.units
-        for start, columns in deviations(scaled, self.center):
-            part = white[:, start : start + columns.shape[1]]
-            np.matmul(self.factor, columns, out=part[:-1])
-            shares = self.sizes * SMALLEST_TRUSTED_SHARE
-            np.matmul(shares, np.abs(columns, out=columns), out=part[-1])
-        return white.T
-
-    def embedding(self) -> Embedding | None:
-        if self.eigenvalues is not None:
-            return None
-        return Embedding(2, points=lambda values: self.apply(values)[:, :-1].copy(), error=1e-7)
-
-
-def factorize(units: Floats | None, center: Floats, VI: Floats) -> Whitening:
-    sizes = np.sqrt(np.abs(VI.diagonal()))
-    sizes[sizes == 0] = 1
-    balanced = VI / sizes / sizes[:, None]
-    try:
-        factor, eigenvalues = np.linalg.cholesky(balanced), None
-    except np.linalg.LinAlgError:
-        eigenvalues, factor = np.linalg.eigh(balanced)
-    return Whitening(units, center, factor.T * sizes, sizes, eigenvalues)
 
 
 def whitened(scope: Scope, whitening: Any) -> tuple[Expr, Expr]:

@@ -10,11 +10,13 @@ import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.engine.contract import Aggregate, Preparation
-from simfuse.engine.expression import Apply, Constant, Expr, Floats
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair, Value
 from simfuse.engine.isa import Op
 from simfuse.inputs.arrays.statistics import largest_magnitudes, power_of_two_near
 from simfuse.measures.scope import Scope
 from simfuse.measures.terms.columns import Columns, input_columns
+
+SAMPLED_CELLS = 48
 
 
 class Directions(NamedTuple):
@@ -25,12 +27,12 @@ class Directions(NamedTuple):
     weights: Floats | None
     unreliable: Expr | None = None  # 1 where the factors have lost their digits
     carry_nan: bool = False  # the unit rows alone are NaN for a row without a direction
-    own_gap: Callable[[], Expr] | None = None
+    own_gap: Callable[[int], Expr] | None = None
 
     def gap(self, sign: int) -> Expr:
         """1 - sign * cos, as half a squared distance, which cannot cancel."""
         if self.own_gap is not None:
-            return self.own_gap()
+            return self.own_gap(sign)
         columns, u, v = self.unit_rows()
         return columns.sum(Apply(Op.SQDIFF, u, v * sign), self.weights) * 0.5
 
@@ -59,7 +61,7 @@ def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any
     def offsets(columns: Columns) -> list[Expr]:
         return [zero * math.sqrt(scope.count) for zero in columns.statistics(of_zeros=True)]
 
-    def gap() -> Expr:
+    def gap(_: int) -> Expr:
         unit = rows(Preparation.UNIT_NORM, True)
         square = unit.sum(unit.apply(Op.SQDIFF), None) - Apply(Op.SQDIFF, *offsets(unit))
         return fn.at_least(square, 0) * 0.5
@@ -78,10 +80,7 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
 
     def shifted(values: Any) -> Any:
         values = rescaled(values)
-        if not centred:
-            return values
-        highest = np.fmax.reduce(values, axis=1, keepdims=True, initial=-2)
-        return values - (highest + np.fmin.reduce(values, axis=1, keepdims=True, initial=2)) / 2
+        return values - typical_cells(values)[:, None] if centred else values
 
     cells = Columns(scope, shifted)
     squares = Columns(scope, lambda values: shifted(values) ** 2)
@@ -92,10 +91,12 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
 
     raw_xx, raw_yy = total(squares, ones), total(ones, squares)
     xx, yy, xy = raw_xx, raw_yy, total(cells, cells)
+    means: tuple[Value, Value] = 0.0, 0.0
     if centred:
         n = cells.groups(cells.x, weights).shared_weight
         x, y = total(cells, ones), total(ones, cells)
         xx, yy, xy = xx - x * x / n, yy - y * y / n, xy - x * y / n
+        means = x / n, y / n
     floor = float(scope.limits.tiny) ** 0.4
     unreliable = 1 - (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
 
@@ -104,7 +105,37 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
         u, v = (unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y))
         return columns, u, v
 
-    return Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
+    def gap(sign: int) -> Expr:
+        """In one pass, with the means and norms of the sums. Their errors enter squared."""
+
+        def unit(cell: Expr, mean: Value, factor: Expr) -> Expr:
+            return Apply(Op.MULTIPLY_ADD, cell, factor, -(factor * mean))
+
+        u, v = (
+            unit(cells.x, means[0], 1 / fn.sqrt(xx)),
+            unit(cells.y, means[1], sign / fn.sqrt(yy)),
+        )
+        quick = cells.sum(Apply(Op.SQDIFF, u, v), weights) * 0.5
+        is_blurred = quick < float(scope.limits.eps) ** (0.9 if scope.layout.single else 1.1)
+        if sign == 1:  # duplicates are common
+            raw = input_columns(scope)
+            is_same = fn.equal(raw.sum(raw.apply(Op.ABSDIFF), None), 0)
+            quick, is_blurred = fn.where(is_same, 0, quick), is_blurred * (1 - is_same)
+        return Repair(quick, is_blurred + unreliable, lambda: found.gap(sign))
+
+    found = Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
+    return found._replace(own_gap=gap)
+
+
+def typical_cells(values: Floats) -> Floats:
+    """The median of some of each row's cells. However skewed a row is, it is near the mean."""
+    if not values.size:
+        return np.zeros(len(values))
+    some = np.sort(values[:, :: values.shape[1] // SAMPLED_CELLS | 1], axis=1)  # NaN last
+    known = np.count_nonzero(some == some, axis=1)
+    typical = some[np.arange(len(some)), known // 2]
+    typical[known == 0] = np.fmax.reduce(values[known == 0], axis=1)
+    return typical
 
 
 def unit_on_shared(
