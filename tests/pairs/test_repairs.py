@@ -1,5 +1,6 @@
 """However many pairs of a tile need a repair, each gets the value that it has alone."""
 
+from decimal import Decimal, localcontext
 from fractions import Fraction
 
 import numpy as np
@@ -43,6 +44,30 @@ def test_a_crowd_changes_no_bit(each_isa, rng, kind, columns, dtype):
         assert_allclose(square[::7], expected, rtol=1e-9)
 
 
+@pytest.mark.parametrize("kind", ROWS)
+@pytest.mark.parametrize(
+    ("metric", "columns", "nan_policy"),
+    [
+        ("cosine", 2, "propagate"),
+        ("angular", 60, "propagate"),
+        ("jensenshannon", 60, "propagate"),
+        ("aitchison", 60, "propagate"),
+        ("correlation", 60, "omit"),
+    ],
+)
+def test_every_way_to_a_pair_gives_the_same_bits(rng, kind, metric, columns, nan_policy):
+    X = abs(ROWS[kind](rng.normal(size=(203, columns))))
+    X[::2] *= -1 if metric == "angular" else 3
+    X = with_gaps(X) if nan_policy == "omit" else X
+    how = {"metric": metric, "nan_policy": nan_policy}
+    square = sf.cdist(X, X.copy(), workers=3, **how)
+    assert_array_equal(squareform(sf.pdist(X, workers=1, **how)), square)
+    for i, j in rng.integers(len(X), size=(20, 2)):
+        assert square[i, j] == sf.cdist(X[[i]], X[[j]], **how)
+    values, indices = sf.kneighbors(X, k=4, **how)
+    assert_array_equal(values, np.take_along_axis(square, indices, axis=1))
+
+
 def on_rows(expression, X):
     pairs = schedule.Pairs(compile_pairs(expression, single=False), Bindings(), X, X.copy())
     out = np.empty((len(X), len(X)))
@@ -66,6 +91,32 @@ def test_a_tile_of_sure_suspects_skips_the_shortcut(rng):
     assert_array_equal(found == -1, np.equal.outer(X[:, 0] > 5, X[:, 0] > 5))
 
 
+def test_a_careful_loop_takes_a_tall_tile_in_strips(rng):
+    X = rng.random((150, 60)) + 10 * rng.integers(2, size=(150, 1))
+    gap, (x, y) = differences(X), Operand(60, lambda _, rows: rows).cells()
+    found = on_rows(Repair(gap, gap < 100, lambda: Fold(x - 2 * y, 60)), X)
+    apart, sums = abs(X[:, None] - X).sum(axis=2), X.sum(axis=1)
+    assert_allclose(found, np.where(apart < 100, sums[:, None] - 2 * sums, apart))
+
+
+@pytest.mark.parametrize("op", ["LOG_QUOTIENT", "MIXING_ENTROPY"])
+def test_logarithms_of_close_numbers_keep_their_digits(each_isa, op):
+    steps = np.r_[0, np.geomspace(1e-15, 50, 18), 0.6666, 0.6667]
+    X = np.concatenate([size * (1 + steps) for size in (1e-100, 0.3)])[:, None]
+
+    def exact(x, y):
+        x, y = Decimal(x), Decimal(y)
+        if op == "LOG_QUOTIENT":
+            return float((x / y).ln())
+        return float(x * (2 * x / (x + y)).ln() + y * (2 * y / (x + y)).ln()) / 2
+
+    with localcontext() as context:
+        context.prec = 60
+        expected = [[exact(x, y) if x != y else 0 for y in X[:, 0]] for x in X[:, 0]]
+    cells = Operand(1, lambda _, rows: rows).cells(0)
+    assert_allclose(on_rows(Apply(Op[op], *cells, 0.0), X), expected, rtol=6e-15)
+
+
 @pytest.mark.parametrize("kinds", [2, 50])
 def test_a_repair_within_a_repair_sees_only_the_suspects(rng, kinds):
     X = rng.random((kinds, 60))[rng.integers(kinds, size=150)]
@@ -78,11 +129,25 @@ def test_a_repair_within_a_repair_sees_only_the_suspects(rng, kinds):
     assert_array_equal(found == -1, np.equal.outer(X[:, 0], X[:, 0]))
 
 
-@pytest.mark.parametrize("kind", ["skewed", "nearly parallel", "copies"])
+OMITTED = {
+    "skewed": lambda X: np.exp(2 * X),
+    "nearly parallel": lambda X: X[0] + 1e-4 * X,
+    "of many sizes": lambda X: (X[0] + 1e-4 * X) * (1 + np.geomspace(1e-6, 9, 12))[:, None],
+    "of many means": lambda X: X[0] + 1e-4 * X + np.geomspace(1e-6, 9, 12)[:, None],
+    "copies": lambda X: X[[0, 1] * 6],
+}
+
+
+@pytest.mark.parametrize("size", [2.0**-540, 2.0**520])
+def test_omitting_keeps_close_rows_whose_squares_leave_the_range(rng, size):
+    X = with_gaps(OMITTED["nearly parallel"](rng.normal(size=(12, 70))))
+    found, expected = (sf.pdist(X * s, "cosine", nan_policy="omit") for s in (size, 1))
+    assert_allclose(found, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("kind", OMITTED)
 def test_omitting_needs_no_scaling_by_pair(each_isa, rng, monkeypatch, kind):
-    X = rng.normal(size=(12, 700))
-    X = {"skewed": np.exp(2 * X), "nearly parallel": X[0] + 1e-4 * X, "copies": X[[0, 1] * 6]}
-    X = with_gaps(X[kind])
+    X = with_gaps(OMITTED[kind](rng.normal(size=(12, 700))))
     monkeypatch.setattr(directions, "unit_on_shared", None)
     expected = []
     for i, j in zip(*np.triu_indices(len(X), 1), strict=True):

@@ -80,6 +80,7 @@ def compile_careful(careful: Callable[[], Expr | Program], single: bool) -> Prog
     value, compiler = careful(), Compiler(single)
     if isinstance(value, Program):
         return value
+    compiler.cost = MAP_COST  # its values go to a register, not to memory
     return compiler.finish(compiler.per_pair(compiler.lower(value)))
 
 
@@ -173,9 +174,11 @@ class Compiler:
         return self.repair(node) if node.sure is None else self.forestalled(node, node.sure)
 
     def forestalled(self, node: Repair, sure: float) -> int:
-        start, outside = self.add(Instruction(Kind.FORESTALL, value=sure)), dict(self.lowered)
+        # The steps between share no value with the rest: they may be skipped, or find
+        # their registers written over by an attempt that failed.
+        start = self.add(Instruction(Kind.FORESTALL, value=sure))
+        outside, self.lowered = self.lowered, {}
         end = self.repair(node)
-        # The steps between may be skipped, so no later one can use their values.
         self.lowered, self.steps[start].span = outside, end - start
         return end
 

@@ -56,6 +56,8 @@ cdef class Job:
         self.panel_rows = c.LINE_BYTES // program.itemsize
         if parent is not None:
             self.tile_rows, self.tile_columns = parent.tile_rows, parent.tile_columns
+            if any([step.kind == c.LOOP for step in program.steps]):  # to stay in L1
+                self.tile_rows = min(self.tile_rows, self.job.tile[0])
         elif boxes is not None:
             self.tile_rows, self.tile_columns = boxes.height, boxes.leaf_rows
         else:

@@ -27,6 +27,7 @@ cdef enum:
     RUN = 32
 
 include "elementary.pxi"
+include "close_logs.pxi"
 include "operations.pxi"
 include "prepare.pxi"
 include "pack.pxi"

@@ -10,6 +10,7 @@ cpdef enum Op:
     # Fused with sums.
     CUBEDIFF
     ABSSUM
+    SQSUM
     PRESENT
     SUBTRACT
     MULTIPLY
@@ -37,6 +38,8 @@ cpdef enum Op:
     X_LOG_X
     EXP
     ONE_MINUS_EXP
+    LOG_QUOTIENT
+    MIXING_ENTROPY
     BINADE
     LESS
     EQUAL
@@ -48,7 +51,7 @@ cdef tuple DIFFERENCE = ("both", True)
 algebra = {
     **dict.fromkeys((ABSDIFF, SQDIFF, CUBEDIFF, MISMATCH), DIFFERENCE),
     RELATIVE_DIFF: (*DIFFERENCE, 1.5),
-    **dict.fromkeys((CLIPPED_DIFF, ABSSUM, ADD, SUBTRACT), ("both",)),
+    **dict.fromkeys((CLIPPED_DIFF, ABSSUM, SQSUM, ADD, SUBTRACT), ("both",)),
     **dict.fromkeys((SMALLER, LARGER, MINIMUM, MAXIMUM), ("both",)),
     MULTIPLY: ("either",),
     WHERE: ("branches",),
@@ -57,6 +60,8 @@ algebra = {
     ROOT_LESS: ("", False, 1.5),
     RATIO: ("", False, 1.5),
     RATIO_GAP: ("both", False, 1.5),
+    LOG_QUOTIENT: ("both", False, 3.0),
+    MIXING_ENTROPY: ("both", False, 3.0),
     **dict.fromkeys((DIVIDE, SQRT), ("first", False, 1.5)),
     **dict.fromkeys((LOG, EXP), ("", False, 3.0)),
     **dict.fromkeys((X_LOG_X, ONE_MINUS_EXP), ("first", False, 3.0)),
@@ -76,6 +81,8 @@ cdef inline vec indicator(mask m) noexcept nogil:
 cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
     if op == ABSDIFF:
         return vabs(x - y)
+    elif op == SQSUM:
+        return (x + y) * (x + y)
     elif op == SQDIFF:
         return (x - y) * (x - y)
     elif op == MISMATCH:
@@ -131,6 +138,10 @@ cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
         return vexp(x, False)
     elif op == ONE_MINUS_EXP:  # 1 - e^-x
         return splat(0) - vexp(splat(0) - x, True)
+    elif op == LOG_QUOTIENT:
+        return log_quotient(x, y, z)
+    elif op == MIXING_ENTROPY:
+        return mixing_entropy(x, y)
     elif op == BINADE:
         return binade(x)
     elif op == LESS:

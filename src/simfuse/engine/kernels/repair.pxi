@@ -7,10 +7,7 @@ cdef extern from * nogil:
 cdef enum:
     PATIENCE = 8  # tiles of nothing but suspects, before a failed `forestall` is tried again
 
-
-cdef struct Suspects:  # of a tile; `work.suspects` marks them
-    Py_ssize_t pairs
-    Py_ssize_t counts[2]  # the rows of each side that have one, as listed in `work.gathered`
+cdef double MARKING_COST = 1.0 / LANES  # nanoseconds for a pair
 
 
 cdef inline bint any_below(const real* values, Py_ssize_t vectors, real limit) noexcept nogil:
@@ -65,40 +62,35 @@ cdef inline unsigned* marks_of(
     return <unsigned*>marks + row * words_for(work.job.tile[1])
 
 
-cdef inline unsigned* marks_of_any_row(const Workspace* work) noexcept nogil:
-    return marks_of(work, work.suspects, work.job.tile[0])
-
-
-cdef Suspects find_suspects(Workspace* work, int tested, real limit) noexcept nogil:
-    """The wanted pairs that have a value below the limit. It lists only their left rows."""
-    cdef Py_ssize_t r, w, start, before, width = work.sides[1].count
-    cdef Py_ssize_t vectors = (width - 1) // LANES + 1, words = words_for(width)
-    cdef unsigned* anywhere = marks_of_any_row(work)
-    cdef unsigned* marks
+cdef Py_ssize_t mark_suspects(Workspace* work, const Instruction* step) noexcept nogil:
+    """The wanted pairs that test below the limit. If there are none, the marks are stale."""
+    cdef Py_ssize_t r, w, start, pairs = 0, width = work.sides[1].count
+    cdef Py_ssize_t height = work.sides[0].count, vectors = (width - 1) // LANES + 1
+    cdef real limit = step.value
     cdef unsigned bits
     cdef const real* row
-    cdef Suspects found
-    found.pairs = found.counts[0] = found.counts[1] = 0
-    for r in range(work.sides[0].count):
-        row = row_of(work, tested, r)
+    for r in range(height):
+        row = row_of(work, step.arguments[1], r)
         if not any_below(row, vectors, limit):
             continue
-        if found.pairs == 0:
-            memset(work.suspects, 0, (anywhere + words - work.suspects) * sizeof(unsigned))
-        start, before = first_wanted(work, r), found.pairs
-        marks = marks_of(work, work.suspects, r)
-        for w in range(words):
+        if pairs == 0:
+            memset(work.suspects, 0, height * words_for(work.job.tile[1]) * sizeof(unsigned))
+        start = first_wanted(work, r)
+        for w in range(words_for(width)):
             bits = marks_below(row + w * MARKS, start - w * MARKS, width - w * MARKS, limit)
             if work.wanted != NULL:
                 bits &= marks_of(work, work.wanted, r)[w]
-            marks[w] = bits
-            anywhere[w] |= bits
-            found.pairs += count_marks(bits)
-        work.gathered[0][found.counts[0]] = r
-        found.counts[0] += found.pairs > before
-    for w in range(words if found.pairs else 0):
-        found.counts[1] += count_marks(anywhere[w])
-    return found
+            marks_of(work, work.suspects, r)[w] = bits
+            pairs += count_marks(bits)
+    return pairs
+
+
+cdef inline bint may_have_suspects(Workspace* work, const Instruction* step) noexcept nogil:
+    cdef Py_ssize_t r, vectors = (work.sides[1].count - 1) // LANES + 1
+    for r in range(work.sides[0].count):
+        if any_below(row_of(work, step.arguments[1], r), vectors, step.value):
+            return True
+    return False
 
 
 cdef int run_careful(Workspace* careful, const unsigned* wanted) noexcept nogil:
@@ -108,36 +100,71 @@ cdef int run_careful(Workspace* careful, const unsigned* wanted) noexcept nogil:
     return status
 
 
-cdef int run_on_tile(
-    const Workspace* work, Workspace* careful, const unsigned* wanted
+cdef inline Py_ssize_t count_strips(
+    const Workspace* work, const Workspace* careful
 ) noexcept nogil:
-    cdef const Selection* rows
-    cdef int side
-    for side in range(2):
-        rows = &work.sides[side]
-        select_rows(careful, side, rows.first, rows.count, rows.index)
-        borrow_panels(careful, side)
-    return run_careful(careful, wanted)
+    """A careful program may have a lower tile, and then takes this one in strips."""
+    return (work.sides[0].count - 1) // careful.job.tile[0] + 1
 
 
-cdef void copy_result(Workspace* work, int target, const Workspace* careful) noexcept nogil:
-    cdef Py_ssize_t r, size = ((work.sides[1].count - 1) // LANES + 1) * LANES * sizeof(real)
+cdef int run_on_strip(
+    const Workspace* work, Workspace* careful, Py_ssize_t top, const unsigned* wanted
+) noexcept nogil:
+    """On all its rows where they lie, so that their packing may be shared."""
+    cdef const Selection* left = &work.sides[0]
+    cdef const Selection* right = &work.sides[1]
+    cdef const int64_t* index = left.index
+    if index != NULL:
+        index += top
+    select_rows(
+        careful, LEFT, left.first + top, min(careful.job.tile[0], left.count - top), index
+    )
+    select_rows(careful, RIGHT, right.first, right.count, right.index)
+    borrow_panels(careful, LEFT)
+    borrow_panels(careful, RIGHT)
+    return run_careful(careful, NULL if wanted == NULL else marks_of(work, wanted, top))
+
+
+cdef int replace_tile(
+    Workspace* work, int target, Workspace* careful, const unsigned* wanted, real sure
+) noexcept nogil:
+    """Gives all pairs the careful value. Returns 1, or 0 once a value is not below `sure`.
+
+    If that is infinite, any value will do.
+    """
+    cdef Py_ssize_t strip, top, r, c, vectors = (work.sides[1].count - 1) // LANES + 1
+    cdef mask proven = present(splat(0), splat(0))
+    cdef const real* better
+    cdef real* values
     work.registers[target].shape = BY_PAIR
-    for r in range(work.sides[0].count):
-        memcpy(row_of(work, target, r), row_of(careful, careful.job.result, r), size)
+    for strip in range(count_strips(work, careful)):
+        top = strip * careful.job.tile[0]
+        if run_on_strip(work, careful, top, wanted) < 0:
+            return -1
+        for r in range(careful.sides[0].count):
+            values = row_of(work, target, top + r)
+            better = row_of(careful, careful.job.result, r)
+            for c in range(vectors):
+                store(values + c * LANES, load(better + c * LANES))
+                proven = proven & less(load(better + c * LANES), splat(sure))
+        if sure < INFINITY and lane_bits(proven) != ALL_LANES:
+            return 0
+    return 1
 
 
-cdef int redo_tile(Workspace* work, const Instruction* step, Workspace* careful) noexcept nogil:
-    """Runs on all its rows where they lie, which needs no packing."""
+cdef int redo_strip(
+    Workspace* work, const Instruction* step, Workspace* careful, Py_ssize_t top
+) noexcept nogil:
     cdef Py_ssize_t r, c, vectors = (work.sides[1].count - 1) // LANES + 1
     cdef vec limit = splat(step.value)
     cdef const real* better
     cdef const real* tests
     cdef real* values
-    if run_on_tile(work, careful, work.suspects) < 0:
+    if run_on_strip(work, careful, top, work.suspects) < 0:
         return -1
-    for r in range(work.sides[0].count):
-        values, tests = row_of(work, step.target, r), row_of(work, step.arguments[1], r)
+    for r in range(careful.sides[0].count):
+        values = row_of(work, step.target, top + r)
+        tests = row_of(work, step.arguments[1], top + r)
         better = row_of(careful, careful.job.result, r)
         for c in range(vectors):
             store(values + c * LANES, choose(
@@ -192,27 +219,56 @@ cdef inline double tile_cost(
     return job.start_cost + pairs * job.pair_cost + packs * panels * PANEL * job.row_cost
 
 
-cdef int redo_suspects(
-    Workspace* work, const Instruction* step, Workspace* careful, Suspects found
-) noexcept nogil:
-    """In the cheapest way: the whole tile, the rows that have one, or each such row alone."""
-    cdef const Job* job = careful.job
-    cdef const int64_t* rows = work.gathered[0]
-    cdef const unsigned* columns
-    cdef Py_ssize_t r, height = found.counts[0]
-    cdef double together = tile_cost(job, height, found.counts[1], True)
-    cdef double alone = height * tile_cost(job, 1, (found.pairs - 1) // height + 1, True)
-    cdef double whole = tile_cost(
-        job, work.sides[0].count, work.sides[1].count,
+cdef inline double strip_cost(const Workspace* work, const Workspace* careful) noexcept nogil:
+    return tile_cost(
+        careful.job, min(work.sides[0].count, careful.job.tile[0]), work.sides[1].count,
         work.sides[1].index != NULL or not is_worth_a_shelf(careful),
     )
-    if job.start_cost > 0 and whole <= min(together, alone):
-        return redo_tile(work, step, careful)
+
+
+cdef inline bint is_cheaper_than_marking(
+    const Workspace* work, const Workspace* careful
+) noexcept nogil:
+    """Whether it redoes a whole tile in less time than it takes to pick out one suspect."""
+    cdef const Job* job = careful.job
+    cdef double marking = work.sides[0].count * work.sides[1].count * MARKING_COST
+    if job.start_cost == 0 or job.has_repairs or work.sides[0].count > job.tile[0]:
+        return False
+    return strip_cost(work, careful) < marking + tile_cost(job, 1, 1, True)
+
+
+cdef int redo_suspects(
+    Workspace* work, const Instruction* step, Workspace* careful, Py_ssize_t top
+) noexcept nogil:
+    """In the cheapest way: the whole strip, the rows that have one, or each such row alone."""
+    cdef const Job* job = careful.job
+    cdef int64_t* rows = work.gathered[0]
+    cdef unsigned* columns = marks_of(work, work.suspects, work.job.tile[0])
+    cdef const unsigned* marks
+    cdef Py_ssize_t r, w, before, height = 0, width = 0, pairs = 0
+    cdef Py_ssize_t words = words_for(work.sides[1].count)
+    memset(columns, 0, words * sizeof(unsigned))
+    for r in range(top, min(top + job.tile[0], work.sides[0].count)):
+        marks, before = marks_of(work, work.suspects, r), pairs
+        for w in range(words):
+            columns[w] |= marks[w]
+            pairs += count_marks(marks[w])
+        rows[height] = r
+        height += pairs > before
+    if pairs == 0:
+        return 0
+    for w in range(words):
+        width += count_marks(columns[w])
+
+    cdef double together = tile_cost(job, height, width, True)
+    cdef double alone = height * tile_cost(job, 1, (pairs - 1) // height + 1, True)
+    if job.start_cost > 0 and strip_cost(work, careful) <= min(together, alone):
+        return redo_strip(work, step, careful, top)
     if job.start_cost == 0 or together <= alone:
-        return redo_rows(work, step.target, careful, rows, height, marks_of_any_row(work))
+        return redo_rows(work, step.target, careful, rows, height, columns)
     for r in range(height):
-        columns = marks_of(work, work.suspects, rows[r])
-        if redo_rows(work, step.target, careful, rows + r, 1, columns) < 0:
+        marks = marks_of(work, work.suspects, rows[r])
+        if redo_rows(work, step.target, careful, rows + r, 1, marks) < 0:
             return -1
     return 0
 
@@ -223,28 +279,36 @@ cdef int repair(Workspace* work, int number) noexcept nogil:
     With nothing to test, it replaces the whole tile if any step so far has left the range.
     """
     cdef const Instruction* step = &work.job.instructions[number]
-    cdef Py_ssize_t pairs = work.sides[0].count * work.sides[1].count
-    cdef Suspects found
-    found.pairs = 0
-    if step.arguments[1] >= 0:
-        found = find_suspects(work, step.arguments[1], step.value)
-        if found.pairs == 0:
+    cdef Workspace* careful = work.inner[number]
+    cdef Py_ssize_t strip, suspects = 0
+    if step.arguments[1] < 0:
+        if not left_range(work):
+            return 0
+    elif careful != NULL and is_cheaper_than_marking(work, careful):
+        if not may_have_suspects(work, step):
             return 0
         left_range(work)
-    elif not left_range(work):
-        return 0
+        return redo_strip(work, step, careful, 0)
+    else:
+        suspects = mark_suspects(work, step)
+        if suspects == 0:
+            return 0
+        left_range(work)
 
-    cdef Workspace* careful = inner_workspace(work, number)
+    careful = inner_workspace(work, number)
     if careful == NULL:
         return -1
-    if found.pairs == 0:
-        if run_on_tile(work, careful, work.wanted) < 0:
+    if suspects == 0:
+        return min(replace_tile(work, step.target, careful, work.wanted, INFINITY), 0)
+    careful.redone += suspects
+    if suspects == work.sides[0].count * work.sides[1].count:
+        careful.streak += 1
+    else:
+        careful.streak = min(careful.streak, 0)
+    for strip in range(count_strips(work, careful)):
+        if redo_suspects(work, step, careful, strip * careful.job.tile[0]) < 0:
             return -1
-        copy_result(work, step.target, careful)
-        return 0
-    careful.redone += found.pairs
-    careful.streak = careful.streak + 1 if found.pairs == pairs else min(careful.streak, 0)
-    return redo_suspects(work, step, careful, found)
+    return 0
 
 
 cdef int forestall(Workspace* work, int number) noexcept nogil:
@@ -258,19 +322,9 @@ cdef int forestall(Workspace* work, int number) noexcept nogil:
     if careful == NULL or careful.streak <= 0:
         return 0
     left_range(work)
-    if run_on_tile(work, careful, NULL) < 0:
-        return -1
-    cdef Py_ssize_t r, c, vectors = (work.sides[1].count - 1) // LANES + 1
-    cdef vec sure = splat(step.value)
-    cdef mask proven = present(sure, sure)
-    cdef const real* values
-    for r in range(work.sides[0].count):
-        values = row_of(careful, careful.job.result, r)
-        for c in range(vectors):
-            proven = proven & less(load(values + c * LANES), sure)
-    if lane_bits(proven) != ALL_LANES:
+    cdef int status = replace_tile(work, step[step.span].target, careful, NULL, step.value)
+    if status <= 0:
         careful.streak = -PATIENCE
-        return 0
+        return status
     careful.redone += work.sides[0].count * work.sides[1].count
-    copy_result(work, step[step.span].target, careful)
     return step.span

@@ -49,8 +49,7 @@ def root_excess(x: Expr, y: Expr) -> Expr:
 
 
 def jeffreys(p: Expr, q: Expr) -> Expr:
-    gap = absdiff(p, q)
-    return fn.where(fn.equal(gap, 0), 0, gap * fn.log1p(gap / Apply(Op.MINIMUM, p, q)))
+    return (p - q) * Apply(Op.LOG_QUOTIENT, p, q, 0.0)
 
 
 SQUARED_RELATIVE = Comparison(

@@ -66,18 +66,16 @@ class Aitchison(Formula):
         logs, limit = Columns(scope, self.centred_logs), fn.cancellation_limit(scope.limits)
         term = logs.apply(Op.SQDIFF)
         plain = logs.sum(term, None)
+        cells = Columns(scope, np.asarray)  # never the sparse loop: zeros count here
 
         def close() -> Expr:
-            cells = Columns(scope, np.asarray)  # never the sparse loop: zeros count here
-            x, y = cells.x, cells.y
-            size = fn.log1p(cells.apply(Op.ABSDIFF) / (fn.at_most(x, y) + self.pseudocount))
-            ratio = fn.where(x < y, -size, size)
+            ratio = Apply(Op.LOG_QUOTIENT, cells.x, cells.y, self.pseudocount)
             mean = cells.sum(ratio, None) / scope.count
             square = cells.sum(Apply(Op.SQDIFF, ratio, mean), None)
             # Between rows of different sizes it is the mean that would cancel.
             return fn.where(abs(mean) < limit, square, plain)
 
-        square = Repair(plain, plain < limit**2 * scope.count, close)
+        square = Repair(plain, plain < limit**2 * scope.count, lambda: cells.unless_same(close))
         terms = Terms(term, fn.present(logs.x, logs.y), scope.count)
         # Each logarithm is rounded by a share of its size, and by as much of 1.
         error = 4e-15 * math.sqrt(scope.count)

@@ -64,7 +64,8 @@ class Angle(Formula):
 
         def versine(sign: int) -> Expr:
             def careful() -> Expr:
-                return fn.at_most(rows.gap(sign), 2)
+                is_small = rows.carry_nan and not is_cramped  # as only suspects get it
+                return rows.gap(sign) if is_small else fn.at_most(rows.gap(sign), 2)
 
             gap = Apply(Op.VERSINE, dot, left * sign, right)
             return careful() if is_cramped else repaired(gap, gap, careful)

@@ -33,25 +33,15 @@ class JensenShannon(Formula):
         gap = (x_log_x(p) * 0.5 + x_log_x(q) * 0.5) - x_log_x(mean)
         square = columns.sum(gap, None)
 
-        # The same as mean * f(s), with s = |p - q| / (p + q), in a form that cannot cancel:
-        # f = s atanh s + log(1 - s^2) / 2 for small s, and the plain one for large.
-        s = Apply(Op.RELATIVE_DIFF, p, q)
-
-        def f() -> Expr:
-            near = s * fn.log1p(2 * s / (1 - s)) + fn.log1p(-(s * s))
-            return fn.where(s < 0.5, near, x_log_x(1 + s) + x_log_x(1 - s)) * 0.5
-
+        exact_gap = Apply(Op.MIXING_ENTROPY, p, q)  # the same, in a form that cannot cancel
+        limit = fn.cancellation_limit(scope.limits) * 2
         square = Repair(
-            square,
-            square < fn.cancellation_limit(scope.limits) * 2,
-            lambda: columns.sum(mean * f(), None),
+            square, square < limit, lambda: columns.sum(exact_gap, None), sure=0.95 * limit
         )
         left, right = columns.statistics()
         distance = fn.where(left + right, np.inf, fn.sqrt(square))
-        return Score(
-            distance,
-            lambda: Breakdown([Terms(f(), mean, scope.count)], square, "the squared distance"),
-        )
+        terms = Terms(fn.quotient(exact_gap, mean, 0), mean, scope.count)
+        return Score(distance, lambda: Breakdown([terms], square, "the squared distance"))
 
 
 @dataclass(frozen=True)

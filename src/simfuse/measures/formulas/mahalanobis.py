@@ -59,9 +59,7 @@ class Mahalanobis(Formula):
             return unit * fn.sqrt(Fold((difference / unit) * (image / unit), count))
 
         def careful() -> Expr:
-            # Duplicates are common, and need no work that grows with the columns squared.
-            is_apart = 1 - fn.equal(Fold(raw.apply(Op.ABSDIFF), count), 0)
-            return Repair(Constant(0.0 if is_finite else np.nan), is_apart, quadratic_form)
+            return raw.unless_same(quadratic_form, 0.0 if is_finite else np.nan)
 
         def breakdown() -> Breakdown:
             own = derive(lambda VI: np.where(VI.diagonal() == 0, 1, VI.diagonal()), VI)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,16 @@ from simfuse.engine import functions as fn
 from simfuse.engine import sparse
 from simfuse.engine.contract import Aggregate, Preparation
 from simfuse.engine.driver import prepare_sparse
-from simfuse.engine.expression import Apply, Expr, Floats, Fold, Operand, Table
+from simfuse.engine.expression import (
+    Apply,
+    Constant,
+    Expr,
+    Floats,
+    Fold,
+    Operand,
+    Repair,
+    Table,
+)
 from simfuse.engine.isa import Op, algebra_of, kernels
 from simfuse.engine.postings import Stored
 from simfuse.inputs.arrays.compressed import Bits, Sparse
@@ -124,6 +134,11 @@ class Columns:
             lambda: 1 - (plain < np.inf),
             lambda: over_cells(fn.weighted(term, weights), None),
         )
+
+    def unless_same(self, costly: Callable[[], Expr], same: float = 0.0) -> Expr:
+        """Copies of a row are common, and need not pay for a costly careful form."""
+        is_same = fn.equal(Fold(self.apply(Op.ABSDIFF), self.count, present=self.present), 0)
+        return Repair(Constant(same), 1 - is_same, costly)
 
     def is_difference(self, term: Expr) -> bool:
         return (

@@ -17,6 +17,7 @@ from simfuse.measures.scope import Scope
 from simfuse.measures.terms.columns import Columns, input_columns
 
 SAMPLED_CELLS = 48
+FEW_COLUMNS = 4
 
 
 class Directions(NamedTuple):
@@ -34,7 +35,10 @@ class Directions(NamedTuple):
         if self.own_gap is not None:
             return self.own_gap(sign)
         columns, u, v = self.unit_rows()
-        return columns.sum(Apply(Op.SQDIFF, u, v * sign), self.weights) * 0.5
+        term = Apply(Op.SQDIFF if sign == 1 else Op.SQSUM, u, v)
+        if self.weights is None and self.carry_nan and columns.count <= FEW_COLUMNS:
+            return columns.sum(term, np.full(columns.count, 0.5))  # saves a pass over the tile
+        return columns.sum(term, self.weights) * 0.5
 
 
 def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any) -> Directions:
@@ -105,23 +109,36 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
         u, v = (unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y))
         return columns, u, v
 
-    def gap(sign: int) -> Expr:
-        """In one pass, with the means and norms of the sums. Their errors enter squared."""
+    # The errors of the means and norms enter squared, and blur a gap below this.
+    blur = float(scope.limits.eps) ** 1.25
+
+    def by_unit_rows(sign: int) -> Expr:
+        """In one pass, with the means and norms of the sums."""
 
         def unit(cell: Expr, mean: Value, factor: Expr) -> Expr:
             return Apply(Op.MULTIPLY_ADD, cell, factor, -(factor * mean))
 
-        u, v = (
-            unit(cells.x, means[0], 1 / fn.sqrt(xx)),
-            unit(cells.y, means[1], sign / fn.sqrt(yy)),
-        )
+        u = unit(cells.x, means[0], 1 / fn.sqrt(xx))
+        v = unit(cells.y, means[1], sign / fn.sqrt(yy))
         quick = cells.sum(Apply(Op.SQDIFF, u, v), weights) * 0.5
-        is_blurred = quick < float(scope.limits.eps) ** (0.9 if scope.layout.single else 1.1)
-        if sign == 1:  # duplicates are common
-            raw = input_columns(scope)
-            is_same = fn.equal(raw.sum(raw.apply(Op.ABSDIFF), None), 0)
-            quick, is_blurred = fn.where(is_same, 0, quick), is_blurred * (1 - is_same)
-        return Repair(quick, is_blurred + unreliable, lambda: found.gap(sign))
+        return Repair(quick, (quick < blur) + unreliable, lambda: found.gap(sign))
+
+    def gap(sign: int) -> Expr:
+        """For rows of one size, by fused sums: |x - y|^2 = (|x| - |y|)^2 + 2 |x| |y| gap."""
+        if sign == -1:
+            return by_unit_rows(sign)
+        raw = input_columns(scope)
+        units = scope.operand(row_units, columns=1).cells(0)
+        sizes = fn.sqrt(xx) * units[0], fn.sqrt(yy) * units[1]
+        apart, product = raw.sum(raw.apply(Op.SQDIFF), weights), sizes[0] * sizes[1]
+        rest = apart - Apply(Op.SQDIFF, *sizes)
+        if centred:
+            rest = rest - fn.power(raw.sum(raw.apply(Op.SUBTRACT), weights), 2) / n
+        quick, is_same = rest / (product * 2), fn.equal(apart, 0)
+        has_digits = (rest > apart / 4) * (quick > blur) + is_same
+        in_range = (product > floor) * (product < 1 / floor)
+        suspect = 1 - has_digits * in_range + unreliable
+        return Repair(fn.where(is_same, 0, quick), suspect, lambda: by_unit_rows(1))
 
     found = Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
     return found._replace(own_gap=gap)
@@ -155,6 +172,10 @@ def unit_on_shared(
     return cells / fn.sqrt(columns.sum(cells * cells, weights))
 
 
+def row_units(values: Any) -> Floats:
+    return power_of_two_near(largest_magnitudes(np.asarray(values, np.float64).T))[:, None]
+
+
 def rescaled(values: Any) -> Floats:
     values = np.asarray(values, np.float64)
-    return values / power_of_two_near(largest_magnitudes(values.T))[:, None]
+    return values / row_units(values)
