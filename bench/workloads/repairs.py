@@ -25,6 +25,10 @@ def parallel(X):
     return X[0] + 1e-4 * X
 
 
+def either_way(X):
+    return parallel(X) * np.sign(X[:, :1])
+
+
 def copies(count):
     return lambda X: X[np.random.default_rng(1).integers(count, size=len(X))]
 
@@ -70,6 +74,7 @@ def workloads(rng):
     yield beside_easy("far from the origin", (2000, 32), far, metric="cosine")
     yield beside_easy("copies of 5 rows", (2000, 128), copies(5), metric="cosine")
     yield beside_easy("nearly parallel", (1500, 128), parallel, metric="correlation")
+    yield beside_easy("parallel or opposite", (1000, 128), either_way, metric="angular")
     omit = {"finish": data.with_gaps, "metric": "correlation", "nan_policy": "omit"}
     yield beside_easy("omitted, skewed", (600, 2000), lambda X: np.exp(2 * X), **omit)
     yield beside_easy("omitted, nearly parallel", (300, 1000), parallel, **omit)
@@ -77,4 +82,5 @@ def workloads(rng):
         "correlated columns", (1000, 200), lambda X: X[:, :1] + 1e-3 * X, metric="mahalanobis"
     )
     yield beside_easy("copies of 400 rows", (1000, 200), copies(400), metric="mahalanobis")
+    yield beside_easy("copies of 5 rows", (1000, 100), copies(5), np.exp, metric="aitchison")
     yield beside_easy("nearly parallel", (600, 100), parallel, np.exp, metric="jensenshannon")

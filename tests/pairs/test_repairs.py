@@ -2,6 +2,7 @@
 
 from decimal import Decimal, localcontext
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
 import simfuse as sf
-from simfuse.engine import schedule
+from simfuse.engine import compiler, schedule
 from simfuse.engine.bound import Bindings
 from simfuse.engine.compiler import compile_pairs
 from simfuse.engine.expression import Apply, Constant, Fold, Operand, Repair
@@ -143,6 +144,17 @@ def test_omitting_keeps_close_rows_whose_squares_leave_the_range(rng, size):
     X = with_gaps(OMITTED["nearly parallel"](rng.normal(size=(12, 70))))
     found, expected = (sf.pdist(X * s, "cosine", nan_policy="omit") for s in (size, 1))
     assert_allclose(found, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "depth"),
+    [("skewed", 0), ("nearly parallel", 1), ("copies", 1), ("of many sizes", 2)],
+)
+def test_omitting_compiles_only_the_forms_it_needs(each_isa, rng, monkeypatch, kind, depth):
+    monkeypatch.setattr(compiler, "compile_careful", mock.Mock(wraps=compiler.compile_careful))
+    X = with_gaps(OMITTED[kind](rng.normal(size=(12, 700))))
+    sf.pdist(X, "correlation", nan_policy="omit")
+    assert compiler.compile_careful.call_count == depth
 
 
 @pytest.mark.parametrize("kind", OMITTED)

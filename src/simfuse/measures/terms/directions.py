@@ -149,9 +149,10 @@ def typical_cells(values: Floats) -> Floats:
     if not values.size:
         return np.zeros(len(values))
     some = np.sort(values[:, :: values.shape[1] // SAMPLED_CELLS | 1], axis=1)  # NaN last
-    known = np.count_nonzero(some == some, axis=1)
-    typical = some[np.arange(len(some)), known // 2]
-    typical[known == 0] = np.fmax.reduce(values[known == 0], axis=1)
+    known = np.add.reduce(some == some, axis=1)
+    typical = some[np.arange(len(some)), known >> 1]
+    if some.shape[1] < values.shape[1]:  # the sample may have missed all of a row's cells
+        typical[known == 0] = np.fmax.reduce(values[known == 0], axis=1)
     return typical
 
 
