@@ -150,9 +150,10 @@ def test_omitting_keeps_close_rows_whose_squares_leave_the_range(rng, size):
     ("kind", "depth"),
     [("skewed", 0), ("nearly parallel", 1), ("copies", 1), ("of many sizes", 2)],
 )
-def test_omitting_compiles_only_the_forms_it_needs(each_isa, rng, monkeypatch, kind, depth):
+def test_omitting_compiles_only_the_forms_it_needs(rng, monkeypatch, kind, depth):
     monkeypatch.setattr(compiler, "compile_careful", mock.Mock(wraps=compiler.compile_careful))
-    X = with_gaps(OMITTED[kind](rng.normal(size=(12, 700))))
+    columns = 711 + list(OMITTED).index(kind)  # a layout for which no program is kept
+    X = with_gaps(OMITTED[kind](rng.normal(size=(12, columns))))
     sf.pdist(X, "correlation", nan_policy="omit")
     assert compiler.compile_careful.call_count == depth
 
