@@ -80,6 +80,7 @@ def compile_careful(careful: Callable[[], Expr | Program], single: bool) -> Prog
     value, compiler = careful(), Compiler(single)
     if isinstance(value, Program):
         return value
+    compiler.cost = MAP_COST  # its values go to a register, not to memory
     return compiler.finish(compiler.per_pair(compiler.lower(value)))
 
 
@@ -170,7 +171,16 @@ class Compiler:
             step.function = functools.partial(compile_cells, node.term)
             return self.add(step, MAP_COST)
         assert isinstance(node, Repair)
-        return self.repair(node)
+        return self.repair(node) if node.sure is None else self.forestalled(node, node.sure)
+
+    def forestalled(self, node: Repair, sure: float) -> int:
+        # The steps between share no value with the rest: they may be skipped, or find
+        # their registers written over by an attempt that failed.
+        start = self.add(Instruction(Kind.FORESTALL, value=sure))
+        outside, self.lowered = self.lowered, {}
+        end = self.repair(node)
+        self.lowered, self.steps[start].span = outside, end - start
+        return end
 
     def repair(self, node: Repair) -> int:
         known = len(self.steps)

@@ -10,11 +10,14 @@ import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.engine.contract import Aggregate, Preparation
-from simfuse.engine.expression import Apply, Constant, Expr, Floats
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair, Value
 from simfuse.engine.isa import Op
 from simfuse.inputs.arrays.statistics import largest_magnitudes, power_of_two_near
 from simfuse.measures.scope import Scope
 from simfuse.measures.terms.columns import Columns, input_columns
+
+SAMPLED_CELLS = 48
+FEW_COLUMNS = 4
 
 
 class Directions(NamedTuple):
@@ -25,14 +28,17 @@ class Directions(NamedTuple):
     weights: Floats | None
     unreliable: Expr | None = None  # 1 where the factors have lost their digits
     carry_nan: bool = False  # the unit rows alone are NaN for a row without a direction
-    own_gap: Callable[[], Expr] | None = None
+    own_gap: Callable[[int], Expr] | None = None
 
     def gap(self, sign: int) -> Expr:
         """1 - sign * cos, as half a squared distance, which cannot cancel."""
         if self.own_gap is not None:
-            return self.own_gap()
+            return self.own_gap(sign)
         columns, u, v = self.unit_rows()
-        return columns.sum(Apply(Op.SQDIFF, u, v * sign), self.weights) * 0.5
+        term = Apply(Op.SQDIFF if sign == 1 else Op.SQSUM, u, v)
+        if self.weights is None and self.carry_nan and columns.count <= FEW_COLUMNS:
+            return columns.sum(term, np.full(columns.count, 0.5))  # saves a pass over the tile
+        return columns.sum(term, self.weights) * 0.5
 
 
 def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any) -> Directions:
@@ -59,7 +65,7 @@ def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any
     def offsets(columns: Columns) -> list[Expr]:
         return [zero * math.sqrt(scope.count) for zero in columns.statistics(of_zeros=True)]
 
-    def gap() -> Expr:
+    def gap(_: int) -> Expr:
         unit = rows(Preparation.UNIT_NORM, True)
         square = unit.sum(unit.apply(Op.SQDIFF), None) - Apply(Op.SQDIFF, *offsets(unit))
         return fn.at_least(square, 0) * 0.5
@@ -78,10 +84,7 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
 
     def shifted(values: Any) -> Any:
         values = rescaled(values)
-        if not centred:
-            return values
-        highest = np.fmax.reduce(values, axis=1, keepdims=True, initial=-2)
-        return values - (highest + np.fmin.reduce(values, axis=1, keepdims=True, initial=2)) / 2
+        return values - typical_cells(values)[:, None] if centred else values
 
     cells = Columns(scope, shifted)
     squares = Columns(scope, lambda values: shifted(values) ** 2)
@@ -92,10 +95,12 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
 
     raw_xx, raw_yy = total(squares, ones), total(ones, squares)
     xx, yy, xy = raw_xx, raw_yy, total(cells, cells)
+    means: tuple[Value, Value] = 0.0, 0.0
     if centred:
         n = cells.groups(cells.x, weights).shared_weight
         x, y = total(cells, ones), total(ones, cells)
         xx, yy, xy = xx - x * x / n, yy - y * y / n, xy - x * y / n
+        means = x / n, y / n
     floor = float(scope.limits.tiny) ** 0.4
     unreliable = 1 - (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
 
@@ -104,7 +109,51 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
         u, v = (unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y))
         return columns, u, v
 
-    return Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
+    # The errors of the means and norms enter squared, and blur a gap below this.
+    blur = float(scope.limits.eps) ** 1.25
+
+    def by_unit_rows(sign: int) -> Expr:
+        """In one pass, with the means and norms of the sums."""
+
+        def unit(cell: Expr, mean: Value, factor: Expr) -> Expr:
+            return Apply(Op.MULTIPLY_ADD, cell, factor, -(factor * mean))
+
+        u = unit(cells.x, means[0], 1 / fn.sqrt(xx))
+        v = unit(cells.y, means[1], sign / fn.sqrt(yy))
+        quick = cells.sum(Apply(Op.SQDIFF, u, v), weights) * 0.5
+        return Repair(quick, (quick < blur) + unreliable, lambda: found.gap(sign))
+
+    def gap(sign: int) -> Expr:
+        """For rows of one size, by fused sums: |x - y|^2 = (|x| - |y|)^2 + 2 |x| |y| gap."""
+        if sign == -1:
+            return by_unit_rows(sign)
+        raw = input_columns(scope)
+        units = scope.operand(row_units, columns=1).cells(0)
+        sizes = fn.sqrt(xx) * units[0], fn.sqrt(yy) * units[1]
+        apart, product = raw.sum(raw.apply(Op.SQDIFF), weights), sizes[0] * sizes[1]
+        rest = apart - Apply(Op.SQDIFF, *sizes)
+        if centred:
+            rest = rest - fn.power(raw.sum(raw.apply(Op.SUBTRACT), weights), 2) / n
+        quick, is_same = rest / (product * 2), fn.equal(apart, 0)
+        has_digits = (rest > apart / 4) * (quick > blur) + is_same
+        in_range = (product > floor) * (product < 1 / floor)
+        suspect = 1 - has_digits * in_range + unreliable
+        return Repair(fn.where(is_same, 0, quick), suspect, lambda: by_unit_rows(1))
+
+    found = Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
+    return found._replace(own_gap=gap)
+
+
+def typical_cells(values: Floats) -> Floats:
+    """The median of some of each row's cells. However skewed a row is, it is near the mean."""
+    if not values.size:
+        return np.zeros(len(values))
+    some = np.sort(values[:, :: values.shape[1] // SAMPLED_CELLS | 1], axis=1)  # NaN last
+    known = np.add.reduce(some == some, axis=1)
+    typical = some[np.arange(len(some)), known >> 1]
+    if some.shape[1] < values.shape[1]:  # the sample may have missed all of a row's cells
+        typical[known == 0] = np.fmax.reduce(values[known == 0], axis=1)
+    return typical
 
 
 def unit_on_shared(
@@ -124,6 +173,10 @@ def unit_on_shared(
     return cells / fn.sqrt(columns.sum(cells * cells, weights))
 
 
+def row_units(values: Any) -> Floats:
+    return power_of_two_near(largest_magnitudes(np.asarray(values, np.float64).T))[:, None]
+
+
 def rescaled(values: Any) -> Floats:
     values = np.asarray(values, np.float64)
-    return values / power_of_two_near(largest_magnitudes(values.T))[:, None]
+    return values / row_units(values)
