@@ -25,6 +25,7 @@ from simfuse.measures.arguments import (
 from simfuse.measures.explanation import Explanation, Weights
 from simfuse.measures.formula import Definition
 from simfuse.measures.formulas.combined import Combination, Part
+from simfuse.measures.formulas.sparse_table import USED, schema_of
 from simfuse.measures.parameters import Labelled, by_value
 from simfuse.options import NanPolicy, read_options
 from simfuse.plan import Plan
@@ -122,9 +123,10 @@ class Measure:
 
     def _by_column(self, fact: Callable[[dict[str, Any]], Any]) -> dict[Hashable, Any]:
         learnt = self._definition.learnt
-        if "schema" not in learnt:
+        if "schema" not in learnt and USED not in learnt:
             raise AttributeError("Only a measure that is fitted on a typed table has this")
-        facts = enumerate(map(fact, learnt["schema"]))
+        schema = schema_of(learnt) if USED in learnt else learnt["schema"]
+        facts = enumerate(map(fact, schema))
         return {label(learnt["names"], at): v for at, v in facts if v is not None}
 
     @property

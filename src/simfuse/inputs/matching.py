@@ -61,16 +61,16 @@ def locate(
     by_name: bool,
     used: Sequence[int] | None = None,
     spare: Collection[Hashable] | None = (),
-) -> list[list[int]]:
+) -> list[Any]:
     """For each table, where the reference's columns are: all, or those that are `used`.
 
     Without names on both sides, that is by position. With `by_name`, a table may have no
     further columns but the `spare` ones; None allows any.
     """
-    used = range(reference.width) if used is None else used
+    used = list(range(reference.width)) if used is None else used
     # A fit on an array names no column, and leaves the frames to agree with each other.
     named = next((each for each in (reference, *tables) if each.names is not None), reference)
-    found = []
+    found: list[Sequence[int]] = []
     for table in tables:
         is_alike = table.names is None or table.names == named.names
         if by_name and named is reference and not is_alike:
@@ -82,7 +82,7 @@ def locate(
                 f"columns, not {reference.width} and {table.width}"
             )
         order = None if is_alike else by_positions(table, named)
-        found.append(list(used) if order is None else [order[at] for at in used])
+        found.append(used if order is None else [order[at] for at in used])
     return found
 
 

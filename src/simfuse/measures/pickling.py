@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from simfuse.inputs.tables.spellings import EXACT
+from simfuse.measures.formulas.sparse_table import USED
 from simfuse.measures.parameters import Labelled, Step
 from simfuse.measures.steps import aggregate as aggregates
 from simfuse.measures.steps import compare as comparisons
@@ -106,6 +107,10 @@ def check_lengths(learnt: dict[str, Any]) -> None:
                 f"This stored measure is damaged: its {key!r} is not for "
                 f"{learnt['count']} columns"
             )
+    if USED in learnt:
+        steps = np.diff(learnt[USED]["positions"], prepend=-1, append=learnt["count"])
+        if len(steps) < 2 or (steps <= 0).any():
+            raise ValueError(f"This stored measure is damaged: its {USED!r} are not in order")
     for part in learnt.get("parts", ()):
         check_lengths(part)
 

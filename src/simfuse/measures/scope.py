@@ -19,7 +19,7 @@ from simfuse.engine.expression import Constant, Expr, Floats, Operand
 from simfuse.engine.schedule import Pairs
 from simfuse.engine.sinks.moments import Moments, moments
 from simfuse.inputs.arrays.compressed import dense_rows
-from simfuse.inputs.arrays.rows import storage_of
+from simfuse.inputs.arrays.rows import SPARSE_STORAGES, full_columns_of, storage_of
 from simfuse.inputs.arrays.statistics import power_of_two_near
 from simfuse.inputs.frames import Names
 from simfuse.measures.parameters import by_position
@@ -122,6 +122,10 @@ class Scope:
         self.needs_weight = True  # SciPy's metrics have a value for weights that are all 0
         self.treat(layout.nan_policy, layout.min_overlap or 1)
         self.cache: dict[str, Any] = {}  # pieces of the formula that several steps use
+        self.is_sparse, self.full_count = layout.storage in SPARSE_STORAGES, 0
+        if layout.storage in ("split", "gapped"):
+            self.full_columns = self.from_rows(full_columns_of, layout.is_search)
+            self.full_count = self.decide(derive(len, self.full_columns))
 
     def state(self, formula: Any) -> Any:
         self.is_directed = formula.traits.is_directed
@@ -144,9 +148,20 @@ class Scope:
         layout = layout._replace(min_overlap=self.min_overlap, wants_similarity=True)
         return Scope(self.statement, self.facts, layout, path, recall)
 
+    def piece(self, number: int) -> Scope:
+        """For the columns in one part of this formula's own tables. It learns nothing."""
+        path = (*self.path, number)
+        found = Bound(lambda facts: columns_of(tables_at(facts, path), {}), False)
+        layout = Layout._make((*self.decide(found), *self.layout[4:]))
+        piece = Scope(self.statement, self.facts, layout, path)
+        piece.treat(self.nan_policy, self.min_overlap)
+        del piece.facts
+        return piece
+
     def treat(self, nan_policy: str, min_overlap: int) -> None:
         # These hold no missing cell, so unless the overlap is too small "omit" changes nothing.
-        is_complete = self.layout.storage in ("bits", "sparse") and min_overlap <= self.count
+        is_complete = self.layout.storage in ("bits", "sparse", "split")
+        is_complete &= min_overlap <= self.count
         self.nan_policy, self.min_overlap = nan_policy, min_overlap
         self.omit = nan_policy == "omit" and not is_complete
 
@@ -211,7 +226,7 @@ class Scope:
         """The table's values, or what `convert`, which may be bound, makes of them."""
         read = functools.partial(read_values, self.path, convert)
         count = self.count if columns is None else columns
-        is_lazy = self.layout.storage in ("bits", "sparse", "blocks")
+        is_lazy = self.is_sparse or self.layout.storage in ("bits", "blocks")
         return Operand(count, read, preparation, weights, not self.omit, is_lazy)
 
     def whole_operand(self, convert: Any, columns: int, **details: Any) -> Operand:

@@ -109,6 +109,7 @@ class Walk(NamedTuple):
         if not (
             isinstance(getattr(rows, "values", None), Sparse)
             and left.storage == rows.storage == "sparse"
+            and not (left.values.has_gaps or rows.values.has_gaps)
             and n >= (1 if task.is_kept else FEWEST_QUERIES)
             and pairs.barred[0] is None is pairs.barred[1]
             and (overlap := task.keep(("overlap", pairs.program), lambda: overlap_of(task)))

@@ -19,6 +19,7 @@ from simfuse.inputs.tables.encoding import Sets
 from simfuse.inputs.tables.table import Table, gap_marks
 from simfuse.measures.formula import Learnt
 from simfuse.measures.formulas.combined import Bundle
+from simfuse.measures.formulas.sparse_table import USED
 from simfuse.measures.pickling import from_stored, to_stored
 from simfuse.options import FLOAT64, Options, read_options
 
@@ -106,6 +107,8 @@ def open_rows(stored: dict[str, Any], formula: Any, learnt: Learnt, argument: st
     kinds = {"parts": [PARTS], "table": [TABLE]}.get(
         formula.traits.reads, [ARRAY, SPARSE, BITS]
     )
+    if USED in learnt:
+        kinds = [ARRAY, SPARSE, BITS]
     require(kind in kinds, f"its measure does not read rows of the kind {kind!r}")
     if kind == PARTS:
         memories = formula.memories(learnt)

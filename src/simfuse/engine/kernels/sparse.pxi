@@ -1,6 +1,10 @@
 # The fold over sparse rows. It lists the cells that matter to the tile's pairs, has a
 # program of its own compare them as one long vector, and adds each term to its pair.
 
+cdef enum:
+    FEWEST_TO_JOIN = 8  # listed rows, to pay for a search in each column
+
+
 cdef struct Batch:
     Workspace* work
     Workspace* terms
@@ -68,12 +72,16 @@ cdef void merge_rows(
 
 
 cdef void join_row(
-    Batch* batch, const Operand* operand, int64_t i, int64_t start, int64_t stop, int64_t offset
+    Batch* batch, const Operand* operand, int64_t i, int64_t start, int64_t stop,
+    int64_t offset, const int64_t* slots,
 ) noexcept nogil:
-    """The cells that row `i` shares with rows [start, stop), from the right side by column."""
+    """The cells that row `i` shares with rows [start, stop), from the right side by column.
+
+    Their pairs run on from `offset`, unless they have `slots`: see `find_slots`.
+    """
     cdef const SparseRows* left = &operand.sparse[0]
     cdef const SparseRows* postings = &operand.sparse[2]
-    cdef int64_t a, at, end, size, half
+    cdef int64_t a, at, end, size, half, slot
     for a in range(left.starts[i], left.starts[i + 1]):
         at, end = postings.starts[2 * a], postings.starts[2 * a + 1]
         size = end - at
@@ -84,11 +92,34 @@ cdef void join_row(
         if size:
             at += postings.places[at] < start
         while at < end and postings.places[at] < stop:
-            add_cell(
-                batch, postings.places[at] + offset, left.places[a], left.values[a],
-                postings.values[at],
-            )
+            slot = postings.places[at] - start
+            if slots != NULL:
+                slot = slots[slot]
+            if slot >= 0:
+                add_cell(
+                    batch, offset + slot, left.places[a], left.values[a], postings.values[at]
+                )
             at += 1
+
+
+cdef Py_ssize_t find_slots(
+    const Selection* rows, int64_t* slots, Py_ssize_t room
+) noexcept nogil:
+    """For each row from the first that is listed to the last, its place in the list or -1.
+
+    Returns their number; or 0, unless the listed rows rise and lie close, as a repair's do.
+    """
+    cdef Py_ssize_t c, span = rows.index[rows.count - 1] - rows.index[0] + 1
+    if rows.count < FEWEST_TO_JOIN or span > room:
+        return 0
+    for c in range(1, rows.count):
+        if rows.index[c] <= rows.index[c - 1]:
+            return 0
+    for c in range(span):
+        slots[c] = -1
+    for c in range(rows.count):
+        slots[rows.index[c] - rows.index[0]] = c
+    return span
 
 
 cdef int fold_sparse(Workspace* work, int number) noexcept nogil:
@@ -104,6 +135,10 @@ cdef int fold_sparse(Workspace* work, int number) noexcept nogil:
     batch.pairs, batch.count, batch.room = batch.terms.gathered[1], 0, pitch
     for c in range(6):  # the program starts with its inputs
         batch.inputs[c] = row_of(batch.terms, batch.terms.job.instructions[c].target, 0)
+    cdef int64_t* slots = batch.pairs + pitch
+    cdef Py_ssize_t span = 0
+    if step.op and right.index != NULL and operand.sparse[2].starts != NULL:
+        span = find_slots(right, slots, pitch)
     claim(work, step)
     for r in range(work.sides[0].count):
         memset(row_of(work, step.target, r), 0, vectors * sizeof(vec))
@@ -112,10 +147,13 @@ cdef int fold_sparse(Workspace* work, int number) noexcept nogil:
         if step.op and right.index == NULL:
             join_row(
                 &batch, operand, i, right.first + start, right.first + right.count,
-                r * pitch - right.first,
+                r * pitch + start, NULL,
             )
-            continue
-        for c in range(start, right.count):
-            merge_rows(&batch, operand, i, row_number(right, c), r * pitch + c, step.op)
+        elif span:
+            start = right.index[0]
+            join_row(&batch, operand, i, start, start + span, r * pitch, slots)
+        else:
+            for c in range(start, right.count):
+                merge_rows(&batch, operand, i, row_number(right, c), r * pitch + c, step.op)
     flush(&batch)
     return 0

@@ -10,6 +10,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from simfuse.inputs.arrays.full_columns import Cells, Split, find_full_columns, locate
+
 CHUNK_CELLS = 1 << 20
 
 
@@ -207,7 +209,7 @@ class Sparse(Compressed):
     def of(cls, X: Any, argument: str) -> Self:
         """Held as they would be on their own."""
         rows = cls(cls._canonical(X, argument))
-        if rows.density * rows.density < MOST_SHARED and rows.is_finite:
+        if suits_sparse_loop(rows, rows):
             rows.storage = "sparse"
         return rows
 
@@ -239,13 +241,42 @@ class Sparse(Compressed):
         return matrix
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.matrix[rows], self.storage)
+        taken = type(self)(self.matrix[rows], self.storage)
+        if "full_columns" in vars(self):  # so that their pairs keep their bits
+            taken.full_columns = self.full_columns
+        return taken
 
     def _dense(self) -> NDArray[Any]:
         return self.matrix.toarray()
 
     def _columns(self, positions: Any) -> Self:
-        return type(self)(self.matrix[:, positions].sorted_indices())
+        matrix, count = self.matrix, len(positions)
+        if matrix.format != "csr" or self.shape[1] <= matrix.nnz or not count:
+            return type(self)(matrix[:, positions].sorted_indices())
+        # SciPy would take memory for each column. No position occurs twice.
+        if isinstance(positions, range):
+            offsets = matrix.indices.astype(np.int64) - positions.start
+            places, between = np.divmod(offsets, positions.step)
+            is_chosen = (between == 0) & (places >= 0) & (places < count)
+        else:
+            order = np.argsort(positions)
+            found, is_chosen = locate(np.asarray(positions)[order], matrix.indices)
+            places = order[found]
+        numbers, starts = Cells.where(is_chosen, matrix)
+        chosen = type(matrix)(
+            (matrix.data[numbers], places[numbers], starts), (len(self), count)
+        )
+        chosen.sort_indices()
+        return type(self)(chosen)
+
+    def _words(self) -> NDArray[np.float64]:
+        """A bit for each stored cell, as `Bits._words` has them."""
+        (n, width), matrix = self.shape, self.matrix
+        words = np.zeros((n, -(-width // 64)), np.uint64)
+        places = (np.arange(n) * words.shape[1]).repeat(np.diff(matrix.indptr))
+        bits = np.uint64(1) << (matrix.indices & 63).astype(np.uint64)
+        np.add.at(words.ravel(), places + (matrix.indices >> 6), bits)
+        return words.view(np.float64)
 
     def _stored_chunks(self) -> Iterator[tuple[int, NDArray[Any]]]:
         """Runs of rows, each row with its stored values first and then zeros."""
@@ -270,6 +301,27 @@ class Sparse(Compressed):
     @functools.cached_property
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.matrix.data).all())
+
+    @property
+    def has_infinity(self) -> bool:
+        return not self.is_finite and bool(np.isinf(self.matrix.data).any())
+
+    @property
+    def has_gaps(self) -> bool:
+        return not self.is_finite and len(self.gaps.numbers) > 0
+
+    @functools.cached_property
+    def gaps(self) -> Cells:
+        return Cells.where(np.isnan(self.matrix.data), self.matrix)
+
+    @functools.cached_property
+    def full_columns(self) -> NDArray[np.intp]:
+        return find_full_columns(self.matrix)
+
+    def split(self, columns: NDArray[np.intp]) -> Split:
+        if (key := columns.tobytes()) not in self.prepared:
+            self.prepared[key] = Split(self.matrix, columns)
+        return self.prepared[key]
 
     @functools.cached_property
     def fullest(self) -> int:
@@ -297,18 +349,30 @@ def match_storage(matrices: list[Any]) -> list[Any]:
     bits = next((values for values in matrices if isinstance(values, Bits)), None)
     if bits is not None:
         return [as_bits(values, bits.bitorder) for values in matrices]
+    storage = "sparse" if suits_sparse_loop(matrices[0], matrices[-1]) else "blocks"
+    return [held_as(storage, values) for values in matrices]
 
+
+def suits_sparse_loop(left: Any, right: Any) -> bool:
     def density(values: Any) -> float:
         if isinstance(values, Sparse):
-            return values.density if values.is_finite else np.inf
-        return (
-            np.count_nonzero(values != 0) / max(values.size, 1)
-            if np.isfinite(values).all()
-            else np.inf
-        )
+            return np.inf if values.has_infinity else values.density
+        if np.isinf(values).any():
+            return np.inf
+        return np.count_nonzero(values != 0) / max(values.size, 1)
 
-    is_sparse = density(matrices[0]) * density(matrices[-1]) < MOST_SHARED
-    return [held_as("sparse" if is_sparse else "blocks", values) for values in matrices]
+    def without_full_columns(values: Any, whole: float) -> float:
+        if not isinstance(values, Sparse) or not len(values.full_columns):
+            return whole
+        rest = values.split(values.full_columns).rest
+        return whole * len(rest.numbers) / max(values.matrix.nnz, 1)
+
+    a, b = density(left), density(right)
+    if a * b < MOST_SHARED:
+        return True
+    if max(a, b) > 0.5:  # too few columns would be left
+        return False
+    return without_full_columns(left, a) * without_full_columns(right, b) < MOST_SHARED
 
 
 def held_as(storage: str, values: Any) -> Any:

@@ -21,6 +21,8 @@ from simfuse.inputs.frames import Names
 from simfuse.inputs.matching import Header, locate, reference_of
 
 STORAGES = {"?": "bool", "f": "float32"}
+# Of a call in the sparse loop: plain; with full columns; with missing cells, and perhaps both.
+SPARSE_STORAGES = ("sparse", "split", "gapped")
 CHUNK_CELLS = 1 << 15
 
 
@@ -95,9 +97,20 @@ def is_compressed(tables: Sequence[Rows]) -> bool:
 
 def storage_of(tables: Sequence[Any]) -> str:
     first = tables[0].storage
-    if len(tables) == 1 or first == tables[1].storage:
+    if len(tables) > 1 and first != tables[1].storage:
+        return "blocks" if is_compressed(tables) else "dense"
+    if first != "sparse":
         return first
-    return "blocks" if is_compressed(tables) else "dense"
+    left, right = tables[0].values, tables[-1].values
+    if left.has_gaps or right.has_gaps:
+        return "gapped"
+    return "split" if len(left.full_columns) or len(right.full_columns) else first
+
+
+def full_columns_of(tables: Sequence[Rows], is_search: bool) -> NDArray[np.intp]:
+    """Those that a call on sparse rows holds dense. No query has a say in it."""
+    first, last = tables[0].values.full_columns, tables[-1].values.full_columns
+    return first if is_search or not len(last) else last
 
 
 def as_truth(rows: Rows) -> Rows:
@@ -122,15 +135,21 @@ def hold_alike(tables: tuple[Rows, ...]) -> tuple[Rows, ...]:
     )
 
 
-def by_column(tables: Sequence[Rows], statistic: Callable[[Any], Any]) -> NDArray[np.float64]:
-    """A statistic of each column of the stacked tables. Only a few are dense at a time."""
+def by_column(
+    tables: Sequence[Rows], statistic: Callable[[Any], Any], fewest: int = 1
+) -> NDArray[np.float64]:
+    """A statistic of each column of the stacked tables. Only a few are dense at a time.
+
+    A sparse column that stores under `fewest` cells has that of a column of zeros.
+    """
     if not is_compressed(tables):
         return statistic(stack(tables))
     n, count = sum(rows.shape[0] for rows in tables), tables[0].shape[1]
     found, used = np.full(count, statistic(np.zeros((n, 1)))[0]), np.arange(count)
     sources = [rows.values for rows in tables]
     if all(isinstance(values, Sparse) for values in sources):
-        used = np.unique(np.concatenate([values.matrix.indices for values in sources]))
+        places = np.concatenate([values.matrix.indices for values in sources])
+        used = np.flatnonzero(np.bincount(places) >= fewest)
         sources = [Sparse(values.matrix.tocsc()) for values in sources]
     step = 32 * CHUNK_CELLS // max(n, 1) + 1
     for start in range(0, len(used), step):

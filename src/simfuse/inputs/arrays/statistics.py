@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine.expression import Floats
+from simfuse.inputs.arrays.compressed import Sparse
 from simfuse.inputs.arrays.rows import Rows, by_column, is_compressed
+from simfuse.inputs.arrays.stored_columns import StoredColumns
 from simfuse.inputs.arrays.summaries import spreads
 
 DISPERSIONS = ("range", "std", "iqr")
@@ -30,9 +32,25 @@ def column_sums(values: Floats) -> Floats:
 
 
 def dispersions(tables: Sequence[Rows], kind: str) -> Floats:
-    if kind == "iqr" or is_compressed(tables):
-        return by_column(tables, lambda values: dispersion(values, kind))
-    return spreads([rows.values for rows in tables], kind == "range")
+    sources = [rows.values for rows in tables]
+    if kind != "iqr" and not is_compressed(tables):
+        return spreads(sources, kind == "range")
+    n = sum(map(len, sources))
+    if kind != "iqr" and all(isinstance(v, Sparse) and not v.has_infinity for v in sources):
+        return sparse_spreads(StoredColumns([v.matrix for v in sources]), kind == "range")
+    # With fewer cells than this, stored or missing, both quartiles lie among the zeros.
+    fewest = max(n // 5 - 1, 1) if kind == "iqr" else 1
+    return by_column(tables, lambda values: dispersion(values, kind), fewest)
+
+
+@np.errstate(all="ignore")
+def sparse_spreads(columns: StoredColumns, is_range: bool) -> Floats:
+    low, high, known = columns.low, columns.high, columns.known
+    if is_range:
+        return columns.for_each(np.where(known > 0, high - low, np.nan))
+    unit = power_of_two_near(np.maximum(-low, high))
+    (squares,) = columns.central_sums([2], unit)
+    return columns.for_each(np.where(known > 1, np.sqrt(squares / (known - 1)) * unit, np.nan))
 
 
 def dispersion(values: Floats, kind: str) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from simfuse.inputs import frames
+from simfuse.inputs.arrays.compressed import Sparse
 from simfuse.inputs.frames import Names
 from simfuse.inputs.matching import find_column
 from simfuse.inputs.tables.doubts import Doubt, doubts_error
@@ -163,7 +164,7 @@ def infer_type_at(sources: Sequence[Source], position: int, types: Any = None) -
     raise failure
 
 
-def choose_columns(selector: Any, sources: Sequence[Source]) -> list[int]:
+def choose_columns(selector: Any, sources: Sequence[Source]) -> Sequence[int]:
     """Positions, from None (all), a slice, a mask, or names, positions and types."""
     first = sources[0]
     every, kinds = range(first.count), list[str]()
@@ -175,8 +176,14 @@ def choose_columns(selector: Any, sources: Sequence[Source]) -> list[int]:
         return [find_column(key, first.names, first.count, "A part")]
 
     keys = selector if isinstance(selector, list) else [selector]
+    chosen: Sequence[int]
+    # Sparse rows may have too many columns to list, and hold only numbers.
+    are_sparse = all(isinstance(source.table, Sparse) for source in sources)
     if selector is None or isinstance(selector, slice):
-        chosen = list(every[selector or slice(None)])
+        chosen = every[selector or slice(None)]
+        chosen = chosen if are_sparse else list(chosen)
+    elif are_sparse and keys == ["numeric"]:
+        chosen = every
     elif len(keys) == first.count and all(isinstance(key, bool) for key in keys):
         chosen = np.flatnonzero(keys).tolist()
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,11 +57,14 @@ class Source:
     def header(self) -> Header:
         return Header(self.names, self.count, self.argument)
 
-    def select(self, found: list[int], names: Names | None) -> Any:
+    def select(self, found: Sequence[int], names: Names | None) -> Any:
         """Those columns. An array's take these names."""
         if frames.is_frame(self.table):
-            return frames.take_columns(self.table, found)
-        is_all = found == list(range(self.count))
+            return frames.take_columns(self.table, list(found))
+        every: Sequence[int] = range(self.count)
+        is_all = len(found) == self.count and found == (
+            every if isinstance(found, range) else list(every)
+        )
         return NamedArray(
             self.table if is_all else take_columns(self.table, found), names, found
         )

@@ -37,7 +37,7 @@ class Bundle(NamedTuple):
     parts: Tables
     shape: tuple[int, int]
     names: Names | None
-    positions: list[list[int]]
+    positions: list[Sequence[int]]
     storage: str = "parts"
     schema: None = None
 
@@ -139,7 +139,7 @@ class Combination(Formula):
         scope.treat(scope.nan_policy, 1)  # the parts have counted the overlap
         whole = compose(Groups(groups, self.w), True, self.aggregate, (), scope)
         # A part on one column has nothing to share out.
-        add_up = all(score.addends or len(set(columns)) == 1 for score, columns in parts)
+        add_up = all(score.addends or is_one(columns) for score, columns in parts)
         addends = whole.addends if add_up else None
         whole.addends = addends and addends._replace(parts=parts)
         return whole.explained(parts=parts)
@@ -176,9 +176,14 @@ class Combination(Formula):
         )
 
 
-def columns_of(part: Scope, positions: list[int], names: Names | None) -> list[int]:
+def is_one(columns: Sequence[int]) -> bool:
+    return all(at == columns[0] for at in columns)
+
+
+def columns_of(part: Scope, positions: Sequence[int], names: Names | None) -> Any:
     """The table's column for each of the part's, which may have reordered or unfolded them."""
     by_name = {names[at]: at for at in positions} if names else {}
     if part.names and len(by_name) == len(positions) and by_name.keys() == set(part.names):
         return [by_name[name] for name in part.names]
-    return positions * (part.count // len(positions))
+    repeats = part.count // len(positions)
+    return positions if repeats == 1 else list(positions) * repeats

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.engine.bound import derive
-from simfuse.engine.expression import Constant, Floats
+from simfuse.engine.expression import Apply, Constant, Floats
 from simfuse.engine.isa import Op
 from simfuse.inputs.frames import Names, label
 from simfuse.inputs.tables.coded import is_unknown
 from simfuse.inputs.tables.own_ranges import width_of
 from simfuse.inputs.tables.table import Schema
 from simfuse.measures.formulas.composed import compose
+from simfuse.measures.formulas.sparse_table import SparseTable
 from simfuse.measures.formulas.tabular import BY_OVERLAP, TableFormula
 from simfuse.measures.parameters import entries_by_position
 from simfuse.measures.scope import Scope
@@ -25,7 +26,13 @@ from simfuse.measures.steps.aggregate import MEAN
 from simfuse.measures.steps.transform import COMPLEMENT
 from simfuse.measures.terms.columns import Columns
 from simfuse.measures.terms.groups import Group, Groups
-from simfuse.measures.terms.typed import SCALAR_TYPES, TypedTable, skip_joint_absences, stacked
+from simfuse.measures.terms.typed import (
+    NO_RANGE,
+    SCALAR_TYPES,
+    TypedTable,
+    skip_joint_absences,
+    stacked,
+)
 
 ORDINAL_TREATMENTS = ("classic", "podani", "metric")
 
@@ -37,6 +44,10 @@ class Gower(TableFormula):
     ordinal: str = "classic"
     ranges: Any = None
     traits = BY_OVERLAP
+
+    @property
+    def takes_sparse_rows(self) -> bool:
+        return self.types in (None, "numeric") and self.ranges is None
 
     def steps(self) -> tuple[str, str, str]:
         return "absdiff / range, or mismatch", "mean", "complement"
@@ -68,6 +79,14 @@ class Gower(TableFormula):
         return next((types[key] for key in keys if key in types), None) == "ignore"
 
     def score(self, scope: Scope) -> Score:
+        is_sparse = scope.layout.storage == "parts"
+        groups = sparse_groups(scope) if is_sparse else self.typed_groups(scope)
+        weights = scope.weights(self.w, relative=True)
+        attributes = Groups(groups, weights, None if is_sparse else scope.count)
+        score = compose(attributes, False, MEAN, (COMPLEMENT,), scope)
+        return score.explained(meaning="the distance")
+
+    def typed_groups(self, scope: Scope) -> list[Group]:
         table, groups = TypedTable(scope, "gower", SCALAR_TYPES), []
         if self.ranges is not None:
             table.schema = derive(self.with_own_ranges, table.schema, scope.names)
@@ -83,9 +102,26 @@ class Gower(TableFormula):
             groups.append(skip_joint_absences(group, columns))
         if self.ordinal != "classic" and (positions := table.of_type("ordinal")):
             groups.append(podani(table, positions, with_ties=self.ordinal == "podani"))
-        attributes = Groups(groups, scope.weights(self.w, relative=True), scope.count)
-        score = compose(attributes, False, MEAN, (COMPLEMENT,), scope)
-        return score.explained(meaning="the distance")
+        return groups
+
+
+def sparse_groups(scope: Scope) -> list[Group]:
+    """As `TypedTable.differences`. In a constant column, any difference is a mismatch."""
+    table = SparseTable(scope)
+    widths = derive(lambda found: found["high"] - found["low"], table.learnt)
+    limits = spans = derive(lambda width: np.where(width > 0, width, NO_RANGE), widths)
+    if scope.extrapolates:
+        limits = derive(lambda width: np.where(width > 0, np.inf, NO_RANGE), widths)
+    term = Apply(Op.CLIPPED_DIFF, table.used.x, table.used.y, limits)
+    used = table.used.group(
+        term, positions=table.positions, factor=derive(np.reciprocal, spans)
+    )
+    groups = [replace(used, unclipped=used.value) if scope.extrapolates else used]
+    if table.unused is not None:
+        groups.append(
+            table.unused.group(table.unused.apply(Op.MISMATCH), positions=table.others)
+        )
+    return groups
 
 
 def podani(table: TypedTable, positions: list[int], with_ties: bool) -> Group:

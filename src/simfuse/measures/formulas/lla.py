@@ -20,6 +20,7 @@ from simfuse.engine.sinks.moments import Moments
 from simfuse.inputs.arrays.statistics import power_of_two_near
 from simfuse.inputs.tables.rank_coding import RankCoding
 from simfuse.inputs.tables.taxonomy import Taxonomy
+from simfuse.measures.formulas.sparse_table import SparseTable, stored_columns
 from simfuse.measures.formulas.tabular import ON_TABLES, TableFormula
 from simfuse.measures.scope import Scope
 from simfuse.measures.score import Breakdown, Score, Terms
@@ -43,6 +44,10 @@ class LLA(TableFormula):
     gives_z: bool = False  # in place of the distance
     traits = ON_TABLES
 
+    @property
+    def takes_sparse_rows(self) -> bool:
+        return self.types in (None, "numeric")
+
     def steps(self) -> tuple[str, str, str]:
         return "reduced score", "sum", "reduction, Phi"
 
@@ -50,16 +55,28 @@ class LLA(TableFormula):
         return scope.weights(self.w, relative=True)
 
     def score(self, scope: Scope) -> Score:
-        table = TypedTable(scope, "lla", TYPES)
-        learnt = scope.learn("margins", scope.from_rows(margins))
+        sparse = SparseTable(scope) if scope.layout.storage == "parts" else None
+        if sparse is None:
+            table = TypedTable(scope, "lla", TYPES)
+            learnt = scope.learn("margins", scope.from_rows(margins))
+            groups, given = terms(table, item(learnt, 2)), self.column_weights(scope)
+        else:  # the other columns are constant, and have no score
+            found = scope.learn("used margins", scope.from_rows(sparse_margins), "margins")
+            learnt = derive(lambda m: (m["mean"], m["sd"]), found)
+            everyone = np.arange(sparse.used.count)
+            groups = [sparse.used.group(sparse.used.apply(Op.SQDIFF), positions=everyone)]
+            given = self.column_weights(scope)
+            given = None if given is None else given[sparse.positions]
         factor = derive(lambda m: np.divide(1, m[1], out=0 * m[1], where=m[1] > 0), learnt)
-        groups = [replace(g, factor=g.select(factor)) for g in terms(table, item(learnt, 2))]
-        attributes = Groups(groups, self.column_weights(scope), scope.count)
+        groups = [replace(g, factor=g.select(factor)) for g in groups]
+        attributes = Groups(groups, given, scope.count if sparse is None else None)
         weights = attributes.every_weight()
         # A missing cell adds neither its term nor that term's mean.
         means = derive(lambda factor, m: weights * factor * m[0], factor, learnt)
         expected = as_expr(attributes.weight_of_shared(means))
         total = expected - attributes.fold(Aggregate.SUM, attributes.weights)
+        if sparse and (unused := sparse.unused) and scope.frozen and not scope.omit:
+            total += unused.sum(unused.apply(Op.MISMATCH), None) * 0  # for its missing cells
         reduced = scope.learn("reduction", scope.from_pairs(partial(reduction, weights), total))
         inverse_sd = derive(lambda r: 1 / r[1], reduced, is_table=False)
         z = (total - item(reduced, 0, False)) * inverse_sd
@@ -67,7 +84,8 @@ class LLA(TableFormula):
         def explained(group: Group) -> Terms:
             mean = group.select(derive(lambda factor, m: factor * m[0], factor, learnt))
             weight = as_expr(weights[group.positions]) * (group.present or 1)
-            return Terms(Constant(mean) - group.value, weight, group.count, group.positions)
+            positions = group.positions if sparse is None else sparse.positions
+            return Terms(Constant(mean) - group.value, weight, group.count, positions)
 
         def breakdown() -> Breakdown:
             meaning = derive(lambda r: "S, where z = (S - {:.6g}) / {:.6g}".format(*r), reduced)
@@ -138,7 +156,7 @@ def margins(tables: Sequence[Any]) -> list[Floats]:
         if kind == "numeric":
             unit[at] = power_of_two_near(np.ptp(values))
             m2, m4 = central_moments((values - values[0]) / unit[at], (2, 4))
-            mean[at], sd[at] = 2 * m2, math.sqrt(2 * (m4 + m2**2))
+            mean[at], sd[at] = of_squared_differences(m2, m4)
         elif kind == "ordinal":
             levels, counts = np.unique(values, return_counts=True)
             below = counts.cumsum()[:-1]
@@ -158,6 +176,19 @@ def margins(tables: Sequence[Any]) -> list[Floats]:
             mean[at] = -(shares @ ranks)
             sd[at] = math.sqrt(shares @ (offsets - shares @ offsets) ** 2)
     return [mean, sd, unit]
+
+
+def sparse_margins(tables: Sequence[Any]) -> dict[str, Floats]:
+    """As `margins`, for the used columns of sparse rows."""
+    columns = stored_columns(tables)
+    sums = columns.central_sums((2, 4), np.ones(columns.width))
+    mean, sd = of_squared_differences(*(total / columns.known for total in sums))
+    return {"mean": mean, "sd": sd}
+
+
+def of_squared_differences(m2: Any, m4: Any) -> tuple[Any, Any]:
+    """Their mean and sd, from the values' central moments."""
+    return 2 * m2, np.sqrt(2 * (m4 + m2**2))
 
 
 def central_moments(values: Floats, orders: Sequence[int]) -> list[float]:

@@ -9,31 +9,73 @@ from numpy.typing import NDArray
 
 from simfuse.display import as_text
 from simfuse.inputs import frames
+from simfuse.inputs.arrays.compressed import Sparse, is_sparse
+from simfuse.inputs.arrays.domains import COMPLETE, FINITE
+from simfuse.inputs.arrays.numbers import read_rows
+from simfuse.inputs.arrays.rows import Rows
 from simfuse.inputs.tables.column_types import type_name
+from simfuse.inputs.tables.selection import Source
 from simfuse.inputs.tables.table import range_of, read_tables
 from simfuse.measures.formula import Formula, Labels, Learnt, Tables, Takes, Traits
+from simfuse.measures.formulas.combined import Bundle
+from simfuse.measures.formulas.sparse_table import USED, join_in_parts, may_stay_sparse
 from simfuse.measures.parameters import by_position
 
 ON_TABLES = Traits("table", learns="both")
 BY_OVERLAP = ON_TABLES._replace(warns_of_nan=True, has_thin_rows=True)
 
 
+def count_known(rows: Rows, counts: NDArray[np.bool_] | None) -> Any:
+    """Each row's cells that are not missing, in all columns or in those that count."""
+    values, total = rows.values, rows.shape[1] if counts is None else np.count_nonzero(counts)
+    if not isinstance(values, Sparse):
+        return total - (np.isnan(values) & (True if counts is None else counts)).sum(axis=1)
+    numbers = values.gaps.numbers
+    if counts is not None:
+        numbers = numbers[counts[values.matrix.indices[numbers]]]
+    return total - np.diff(numbers.searchsorted(values.matrix.indptr))
+
+
 class TableFormula(Formula):
     types: Any
     w: Any
 
+    @property
+    def takes_sparse_rows(self) -> bool:
+        """Whether its score has a form for a `SparseTable`."""
+        return False
+
     def read(self, inputs: Tables, arguments: Labels, learnt: Learnt, takes: Takes) -> Tables:
+        if USED in learnt:
+            return tuple(map(read_rows, inputs, arguments))
+        held = (X.array if isinstance(X, frames.NamedArray) else X for X in inputs)
+        are_sparse = all(is_sparse(X) or isinstance(X, Sparse) for X in held)
+        if are_sparse and self.takes_sparse_rows and not learnt:
+            tables = [source.table for source in map(Source.of, inputs, arguments)]
+            if may_stay_sparse(tables):
+                return tuple(map(read_rows, tables, arguments))
         return read_tables(inputs, arguments, self.types, learnt)
 
     def join(self, tables: Tables, learnt: Learnt) -> Tables:
-        return tables
+        return join_in_parts(tables, learnt) if isinstance(tables[0], Rows) else tables
 
     def check(self, tables: Tables, needs_every_cell: bool, similarity: bool) -> None:
-        for table in tables if needs_every_cell else ():
-            table.check_complete()
+        for table in tables:
+            if isinstance(table, Bundle):
+                for rows in table.parts:
+                    FINITE.check(rows, "A table")
+                    if needs_every_cell:
+                        COMPLETE.check(rows, 'nan_policy="raise"')
+            elif needs_every_cell:
+                table.check_complete()
 
     def count_cells(self, table: Any) -> NDArray[np.intp]:
         counts, count = np.zeros(table.shape[0], np.intp), table.shape[1]
+        if isinstance(table, Bundle):
+            weights = None if self.w is None else by_position(self.w, table.names, count, "w")
+            for rows, positions in zip(table.parts, table.positions, strict=True):
+                counts += count_known(rows, None if weights is None else weights[positions] > 0)
+            return counts
         weights = (
             np.ones(count) if self.w is None else by_position(self.w, table.names, count, "w")
         )
@@ -47,6 +89,8 @@ class TableFormula(Formula):
         return {}
 
     def describe(self, learnt: Learnt) -> str:
+        if USED in learnt:
+            return f" on {learnt['count']} numeric columns of sparse rows"
         rows, own = [], self.own_ranges(learnt["names"], learnt["count"])
         for at, facts in enumerate(learnt["schema"]):
             ends, levels = range_of(facts), facts.get("levels", [])

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine import sparse
 from simfuse.engine.contract import Aggregate, Preparation
+from simfuse.engine.cpu import vector_popcount
 from simfuse.engine.driver import prepare_sparse
 from simfuse.engine.expression import Apply, Expr, Floats, Fold, Operand, Table
 from simfuse.engine.isa import Op, algebra_of, kernels
-from simfuse.engine.postings import Stored
 from simfuse.inputs.arrays.compressed import Bits, Sparse
 from simfuse.measures.scope import Scope, bind
 from simfuse.measures.terms.groups import Group, Groups
+from simfuse.measures.terms.sparse_cells import SparseCells
 
 WORTH_BITS = 8  # columns
+WORDS_PER_CELL = 100 if vector_popcount else 25  # that cost as much as a shared sparse cell
 
 
 class Columns:
@@ -46,19 +48,17 @@ class Columns:
         self.is_input = convert is None and preparation == Preparation.AS_IS
         self.operand = scope.operand(convert, preparation, weights, count)
         self.count = self.operand.columns
-        self.sparse: Operand | None = None
+        self.sparse: SparseCells | None = None
         keeps_zeros = convert is None and (stay_sparse or not preparation & Preparation.CENTER)
-        if storage == "sparse" and keeps_zeros:
-            self.sparse = scope.whole_operand(self.stored_cells, self.count, is_sparse=True)
+        if scope.is_sparse and keeps_zeros:
+            self.sparse = SparseCells(scope, self.operand, self.stored_values)
         self.x, self.y = self.operand.cells()
         gaps = scope.omit if gaps is None else gaps
         self.known = fn.present(self.x, self.y)
         self.present = self.known if gaps else None
 
-    def stored_cells(self, rows: Sparse) -> Stored:
-        matrix = rows.matrix
-        values = matrix.data if self.is_input else self.prepared(rows)[0]
-        return Stored(matrix.indptr, matrix.indices, values, rows.shape[1])
+    def stored_values(self, rows: Sparse) -> Floats:
+        return rows.matrix.data if self.is_input else self.prepared(rows)[0]
 
     def prepared(self, rows: Sparse) -> list[Any]:
         """The cells and the statistics are two operands, but are made together."""
@@ -102,6 +102,8 @@ class Columns:
         levels: Floats | None = None,
         present: Expr | None = None,
     ) -> Expr:
+        if aggregate == Aggregate.SUM and term is self.present and self.sparse is not None:
+            return self.sparse.shared_weight(weights)
         if aggregate == Aggregate.SUM and weights is None:
             if term is self.present:
                 return self.overlap
@@ -110,10 +112,8 @@ class Columns:
 
         def over_cells(term: Expr, weights: Table | None) -> Expr:
             found = None
-            if self.sparse is not None and levels is None and present is None:
-                found = sparse.fold(
-                    term, self.operand, self.sparse, aggregate, weights, self.are_close
-                )
+            if self.sparse is not None and levels is None:
+                found = self.sparse.fold(term, aggregate, weights, present, self.are_close)
             return found or Fold(term, count, aggregate, weights, levels, present)
 
         plain = over_cells(term, weights)
@@ -159,7 +159,13 @@ def differing_bits(bits: Operand) -> Expr:
 
 def count_ones(scope: Scope) -> tuple[Expr, Expr, Expr]:
     """How many cells are not 0 in both rows, in the first and in the second."""
-    if scope.layout.storage == "sparse":
+    if scope.is_sparse or scope.layout.storage == "blocks":
+        # A sparse search scores few pairs, for which packing would not pay.
+        may_pack = not (scope.is_sparse and scope.layout.is_search)
+        if may_pack and not scope.has_risk(scope.from_rows(are_dear_as_bits)):
+            words = word_operand(scope, Sparse._words)
+            return shared_bits(words, words), *words.statistics()
+    if scope.is_sparse:
         truth = Columns(scope, preparation=Preparation.BITS)
         return truth.sum(truth.x * truth.y, None), *truth.statistics()
     bits = bit_operand(scope)
@@ -169,6 +175,18 @@ def count_ones(scope: Scope) -> tuple[Expr, Expr, Expr]:
 def bit_operand(scope: Scope) -> Operand:
     if scope.layout.storage != "bits":
         return scope.operand(preparation=Preparation.BITS)
-    return scope.whole_operand(
-        Bits._words, -(-scope.count // 64), preparation=Preparation.WORDS
-    )
+    return word_operand(scope, Bits._words)
+
+
+def word_operand(scope: Scope, words_of: Any) -> Operand:
+    return scope.whole_operand(words_of, -(-scope.count // 64), preparation=Preparation.WORDS)
+
+
+def are_dear_as_bits(tables: Sequence[Any]) -> bool:
+    """Whether the tables cannot be packed whole, or the sparse loop would be quicker."""
+    left, right = tables[0].values, tables[-1].values
+    if not all(isinstance(rows, Sparse) and rows.is_finite for rows in (left, right)):
+        return True
+    if min(left.density, right.density) < 1 / 128:  # the bits would outgrow the cells
+        return True
+    return left.density * right.density * 64 * WORDS_PER_CELL < 1

@@ -31,7 +31,7 @@ class Counts:
     def __init__(self, scope: Scope, weights: Floats | None) -> None:
         if weights is None and (not scope.omit or scope.layout.storage == "bool"):
             self.from_row_counts(scope)
-        elif weights is not None and scope.layout.storage == "sparse" and not scope.omit:
+        elif weights is not None and scope.is_sparse and not scope.omit:
             self.from_three_sums(scope, weights)
         else:
             self.from_four_sums(scope, weights)

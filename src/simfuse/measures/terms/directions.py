@@ -38,7 +38,7 @@ class Directions(NamedTuple):
 def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any) -> Directions:
     if scope.omit:
         return on_shared_columns(scope, centred, weights)
-    center, is_sparse = Preparation.CENTER * centred, scope.layout.storage == "sparse"
+    center, is_sparse = Preparation.CENTER * centred, scope.is_sparse
 
     def rows(preparation: int, stay_sparse: bool = False) -> Columns:
         return Columns(scope, convert, center | preparation, weights, stay_sparse=stay_sparse)

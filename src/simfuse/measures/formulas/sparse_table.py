@@ -1,0 +1,139 @@
+"""Sparse rows as a table of numeric columns, in memory that follows the stored cells.
+
+Only the columns in which the rows that are learnt from store a cell get a range or a margin.
+All others are constant. So a table has two parts: the used columns, and any that are left.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simfuse.engine.bound import Bound, derive
+from simfuse.inputs.arrays.compressed import Sparse, dense_rows
+from simfuse.inputs.arrays.full_columns import Cells, locate
+from simfuse.inputs.arrays.rows import Rows, hold_alike, line_up
+from simfuse.inputs.arrays.stored_columns import StoredColumns
+from simfuse.inputs.cells import NUMBERS
+from simfuse.measures.formula import Learnt, Tables
+from simfuse.measures.formulas.combined import Bundle
+from simfuse.measures.scope import Scope
+from simfuse.measures.terms.columns import Columns
+
+USED = "used columns"  # the key of what is learnt, in place of a schema
+FEWEST_CELLS = 1 << 16  # below, dense columns cost little
+LARGEST = 2.0**100  # and its inverse: within them, fourth powers of differences stay in range
+
+
+def may_stay_sparse(tables: Sequence[Any]) -> bool:
+    if not all(isinstance(table, Sparse) for table in tables):
+        return False
+    largest = max(tables, key=len)
+    if largest.storage != "sparse" or math.prod(largest.shape) < FEWEST_CELLS:
+        return False
+    sizes = np.abs(np.concatenate([table.matrix.data for table in tables]))
+    if not len(sizes) or ((sizes < 1 / LARGEST) | ((sizes > LARGEST) & (sizes < np.inf))).any():
+        return False
+    # A column without any value has no type.
+    gaps = np.concatenate([table.matrix.indices[table.gaps.numbers] for table in tables])
+    return np.unique(gaps, return_counts=True)[1].max(initial=0) < sum(map(len, tables))
+
+
+class Unused(Sequence[int]):
+    """The positions that some sorted ones leave, listed only if they must be."""
+
+    def __init__(self, used: NDArray[Any], width: int) -> None:
+        self.before, self.width = used - np.arange(len(used)), width
+
+    def __len__(self) -> int:
+        return self.width - len(self.before)
+
+    def __getitem__(self, at: Any) -> Any:
+        at = range(len(self))[at]
+        return at + int(self.before.searchsorted(at, "right"))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        every = np.arange(len(self))
+        return every + self.before.searchsorted(every, "right")
+
+
+def join_in_parts(tables: Tables, learnt: Learnt) -> Tables:
+    if learnt or len(tables) > 1:
+        tables = line_up(tables, learnt)
+    if learnt:
+        used = learnt[USED]["positions"]
+    else:
+        used = np.unique(np.concatenate([rows.values.matrix.indices for rows in tables]))
+    bundles = [in_parts(rows, used) for rows in tables]
+    by_part = map(hold_alike, zip(*(bundle.parts for bundle in bundles), strict=True))
+    # A table that is kept with its panels is known by its identity.
+    return tuple(
+        table if all(map(operator.is_, parts, table.parts)) else table._replace(parts=parts)
+        for table, parts in zip(bundles, zip(*by_part, strict=True), strict=True)
+    )
+
+
+def in_parts(rows: Rows, used: NDArray[Any]) -> Bundle:
+    values, n = rows.values, rows.shape[0]
+    made = values.prepared if isinstance(values, Sparse) else {}
+    if USED in made and np.array_equal(made[USED].positions[0], used):
+        return made[USED]
+    positions: list[Any] = [used, Unused(used, rows.shape[1])]
+    if isinstance(values, Sparse):
+        matrix = values.matrix
+        found, is_used = locate(used, matrix.indices)
+
+        def part(chosen: Any, places: Any, width: int) -> Sparse:
+            numbers, starts = Cells.where(chosen, matrix)
+            cells = matrix.data[numbers], places[numbers], starts
+            return Sparse(type(matrix)(cells, (n, width)))
+
+        others = matrix.indices - found - (matrix.indices > used[-1])
+        parts = [part(is_used, found, len(used)), part(~is_used, others, len(positions[1]))]
+    else:
+        values = dense_rows(values)
+        parts = [values[:, used], np.delete(values, used, axis=1)]
+    held = [
+        hold_alike((Rows(cells, cells.shape, None, rows.argument, own),))[0]
+        for cells, own in zip(parts, (used.tolist(), positions[1]), strict=True)
+        if len(own)
+    ]
+    made[USED] = Bundle(tuple(held), rows.shape, rows.names, positions[: len(held)])
+    return made[USED]
+
+
+def stored_columns(tables: Sequence[Bundle]) -> StoredColumns:
+    return StoredColumns([table.parts[0].values.matrix for table in tables])
+
+
+def learn_used(tables: Sequence[Bundle]) -> dict[str, Any]:
+    columns = stored_columns(tables)
+    return {"positions": tables[0].positions[0], "low": columns.low, "high": columns.high}
+
+
+class SparseTable:
+    """The `used` columns of a scope's tables, and the `unused` ones if there are any."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.learnt: Bound = scope.learn(USED, scope.from_rows(learn_used), "ranges and levels")
+        listed = derive(
+            lambda found: found["positions"].astype(np.int64).tobytes(), self.learnt
+        )
+        self.positions = np.frombuffer(scope.decide(listed), np.int64)
+        self.others = Unused(self.positions, scope.count)
+        self.used = Columns(scope.piece(0))
+        self.unused = Columns(scope.piece(1)) if len(self.others) else None
+
+
+def schema_of(learnt: Learnt) -> Iterator[dict[str, Any]]:
+    """The facts that a typed table would have about each column."""
+    positions, *ends = (learnt[USED][key].tolist() for key in ("positions", "low", "high"))
+    ranges = dict(zip(positions, zip(*ends, strict=True), strict=True))
+    for at in range(learnt["count"]):
+        ends = ranges.get(at, (0.0, 0.0))
+        yield {"type": "numeric", "family": NUMBERS, "origin": 0, "range": ends}

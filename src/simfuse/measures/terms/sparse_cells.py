@@ -1,0 +1,113 @@
+"""Folds over sparse rows, in which full columns and missing cells cost only themselves."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from simfuse.engine import functions as fn
+from simfuse.engine import sparse
+from simfuse.engine.bound import derive
+from simfuse.engine.contract import Aggregate
+from simfuse.engine.expression import Apply, Expr, Floats, Fold, Operand, Repair, Table, as_expr
+from simfuse.engine.isa import Op
+from simfuse.engine.postings import Stored
+from simfuse.inputs.arrays.compressed import Sparse
+from simfuse.inputs.arrays.full_columns import Cells
+from simfuse.measures.scope import Scope, bind
+
+
+class SparseCells:
+    """The stored cells of the rows that `operand` would make dense."""
+
+    def __init__(
+        self, scope: Scope, operand: Operand, values_of: Callable[[Sparse], Floats]
+    ) -> None:
+        """`values_of` gives a number for each stored cell."""
+        self.scope, self.operand, self.values_of = scope, operand, values_of
+        self.has_gaps = scope.layout.storage == "gapped"
+        self.whole = self.sparse_operand(self.stored)
+        self.split: sparse.Split | None = None
+        if scope.full_count:
+            full = scope.whole_operand(bind(self.full, scope.full_columns), scope.full_count)
+            rest = self.sparse_operand(bind(self.rest, scope.full_columns))
+            self.split = sparse.Split(scope.full_columns, full, rest)
+
+    def sparse_operand(self, convert: Any) -> Operand:
+        return self.scope.whole_operand(convert, self.operand.columns, is_sparse=True)
+
+    def values(self, rows: Sparse) -> Floats:
+        values = self.values_of(rows)
+        if not self.has_gaps or self.scope.omit or not rows.has_gaps:
+            return values
+        # Their pairs become NaN in the end. Until then, NaN would only call for repairs.
+        return np.where(np.isnan(values), 0, values)
+
+    def stored(self, rows: Sparse) -> Stored:
+        matrix = rows.matrix
+        return Stored(matrix.indptr, matrix.indices, self.values(rows), rows.shape[1])
+
+    def full(self, columns: Any, rows: Sparse) -> Floats:
+        return rows.split(columns).dense(self.values(rows))
+
+    def rest(self, columns: Any, rows: Sparse) -> Stored:
+        return some_cells(rows, rows.split(columns).rest, self.values(rows))
+
+    def fold(
+        self,
+        term: Expr,
+        aggregate: int,
+        weights: Table | None,
+        present: Expr | None,
+        are_close: bool,
+    ) -> Expr | None:
+        """None if the columns where both rows are 0 might matter."""
+        if present is not None:
+            term = fn.where(present, term, 0)
+        total = sparse.fold(
+            term, self.operand, self.whole, aggregate, weights, are_close, self.split
+        )
+        if total is None or not self.has_gaps or self.scope.omit:
+            return total
+        left, right = self.row_marks.cells(0)
+        return total + left + right
+
+    @functools.cached_property
+    def row_marks(self) -> Operand:
+        """NaN for a row with a missing cell, and otherwise 0."""
+
+        def marks(rows: Sparse) -> Floats:
+            return np.where(np.diff(rows.gaps.starts), np.nan, 0)[:, None]
+
+        return self.scope.whole_operand(marks, 1, spreads_gaps=True)
+
+    @functools.cached_property
+    def cell_marks(self) -> Operand:
+        """1 for each missing cell."""
+        return self.sparse_operand(
+            lambda rows: some_cells(rows, rows.gaps, np.broadcast_to(1.0, rows.matrix.nnz))
+        )
+
+    def shared_weight(self, weights: Table | None) -> Expr:
+        """Of the columns that both rows have: what the missing cells leave of the total."""
+        cells, count = self.operand.cells(), self.operand.columns
+        either = Apply(Op.LARGER, *cells)
+        lost = sparse.fold(either, self.operand, self.cell_marks, Aggregate.SUM, weights, False)
+        assert lost is not None
+        if weights is None:
+            return count - lost
+        # In the kernels' order, so that a pair without gaps is scaled up by exactly 1.
+        total = as_expr(derive(lambda w: float(w.cumsum()[-1:].sum()), weights, is_table=False))
+        rest = total - lost
+        has_cancelled = rest < total * fn.cancellation_limit(self.scope.limits)
+        return Repair(
+            rest, has_cancelled, lambda: Fold(fn.present(*cells), count, weights=weights)
+        )
+
+
+def some_cells(rows: Sparse, cells: Cells, values: Floats) -> Stored:
+    places = rows.matrix.indices[cells.numbers]
+    return Stored(cells.starts, places, values[cells.numbers], rows.shape[1])
