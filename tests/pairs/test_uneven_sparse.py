@@ -52,6 +52,10 @@ def test_which_columns_are_full():
     assert find_full_columns(csr(uneven(300)).sign()).tolist() == FULL
     assert find_full_columns(csr(uneven(300, [17])).sign()).tolist() == []
     assert find_full_columns(csr(uneven(300, []))).tolist() == []
+    wide = sparse.hstack([csr((300, 10**6)), csr(uneven(300, [17]))], "csr")
+    assert find_full_columns(wide).tolist() == [10**6 + 17]
+    words = np.random.default_rng(0).random((300, 2000)) < (4 / np.arange(1, 2001)) ** 0.7
+    assert find_full_columns(csr(words, dtype=float)).tolist() == []
 
 
 @pytest.mark.parametrize(("name", "weighted"), FORMS)

@@ -271,12 +271,16 @@ class Sparse(Compressed):
 
     def _words(self) -> NDArray[np.float64]:
         """A bit for each stored cell, as `Bits._words` has them."""
-        (n, width), matrix = self.shape, self.matrix
-        words = np.zeros((n, -(-width // 64)), np.uint64)
-        places = (np.arange(n) * words.shape[1]).repeat(np.diff(matrix.indptr))
-        bits = np.uint64(1) << (matrix.indices & 63).astype(np.uint64)
-        np.add.at(words.ravel(), places + (matrix.indices >> 6), bits)
-        return words.view(np.float64)
+        starts, width = self.matrix.indptr, -(-self.shape[1] // 64) * 64
+        packed, step = np.empty((len(self), width // 8), np.uint8), CHUNK_CELLS // width + 1
+        for top in range(0, len(self), step):
+            own = starts[top : top + step + 1]
+            places = (np.arange(len(own) - 1) * width).repeat(np.diff(own))
+            places += self.matrix.indices[own[0] : own[-1]]
+            truth = np.zeros((len(own) - 1, width), bool)
+            truth.ravel()[places] = True
+            packed[top : top + step] = np.packbits(truth, axis=1)
+        return packed.view(np.float64)
 
     def _stored_chunks(self) -> Iterator[tuple[int, NDArray[Any]]]:
         """Runs of rows, each row with its stored values first and then zeros."""
@@ -370,7 +374,7 @@ def suits_sparse_loop(left: Any, right: Any) -> bool:
     a, b = density(left), density(right)
     if a * b < MOST_SHARED:
         return True
-    if max(a, b) > 0.5:  # too few columns would be left
+    if max(a, b) > 0.5:  # too few columns would be left, or a cell is infinite
         return False
     return without_full_columns(left, a) * without_full_columns(right, b) < MOST_SHARED
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 NO_COLUMNS: NDArray[np.intp] = np.empty(0, np.intp)
-FEWEST_ROWS, SAMPLE = 32, 128
+FEWEST_ROWS, SAMPLE, SAMPLED_CELLS = 32, 128, 4096
 COMMON = 1 / 8  # of the rows: from here on, a column is cheaper in the dense loop
 MOST_FILLED = 2  # columns that every row stores, and that the sparse loop takes in its stride
-CANCELLING = 0.99  # of a row's squares
+CANCELLING = 0.998  # of a row's squares
 
 
 def find_full_columns(matrix: Any) -> NDArray[np.intp]:
@@ -23,27 +23,34 @@ def find_full_columns(matrix: Any) -> NDArray[np.intp]:
     n, starts = matrix.shape[0], matrix.indptr
     if n < FEWEST_ROWS:
         return NO_COLUMNS
-    count = min(n, SAMPLE)
+    count = min(n, SAMPLE, max(SAMPLED_CELLS * n // (matrix.nnz + 1), FEWEST_ROWS))
     # Steps of the golden ratio fall in with no period of the rows.
     rows = np.arange(n) if n == count else (np.arange(count) * 0.6180339887 % 1 * n).astype(int)
-    sizes = starts[rows + 1] - starts[rows]
+    stops = starts[rows + 1]
+    sizes = stops - starts[rows]
     owners = np.arange(count).repeat(sizes)
-    cells = np.arange(len(owners)) + (starts[rows + 1] - sizes.cumsum())[owners]
-    places, least = matrix.indices[cells], int(COMMON * count)
-    ordered = np.sort(places)
-    common = np.unique(ordered[least:][ordered[least:] == ordered[:-least]])
+    cells = np.arange(len(owners)) + (stops - sizes.cumsum())[owners]
+    places, least, columns = matrix.indices[cells], int(COMMON * count), None
+    if matrix.shape[1] > 8 * len(places):
+        ordered = np.sort(places)
+        if not (ordered[least:] == ordered[:-least]).any():
+            return NO_COLUMNS
+        columns, places = np.unique(places, return_inverse=True)
+    uses = np.bincount(places)
+    common = np.flatnonzero(uses > least)
     if not 0 < 2 * len(common) <= matrix.shape[1]:
         return NO_COLUMNS
-    uses = ordered.searchsorted(common, "right") - ordered.searchsorted(common)
-    if np.count_nonzero(uses == count) <= MOST_FILLED:
+    # The commonest words of a text are filled too, but beside the next ones they cost little.
+    filled = np.count_nonzero(uses[common] == count)
+    if filled <= MOST_FILLED or 2 * filled * count**2 < uses @ uses - len(places):
         with np.errstate(all="ignore"):
             squares = matrix.data[cells] ** 2
-            own = np.bincount(owners, squares * locate(common, places)[1], count)
+            own = np.bincount(owners, squares * (uses > least)[places], count)
             shares = own / np.bincount(owners, squares, count)
         # A row that has nothing else loses no digits to them.
         if np.count_nonzero((shares > CANCELLING) & (shares < 1)) <= least:
             return NO_COLUMNS
-    return common.astype(np.intp)
+    return common if columns is None else columns[common].astype(np.intp)
 
 
 def locate(columns: NDArray[Any], places: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -27,6 +27,7 @@ from simfuse.measures.terms.columns import Columns
 
 USED = "used columns"  # the key of what is learnt, in place of a schema
 FEWEST_CELLS = 1 << 16  # below, dense columns cost little
+FULLEST = 1 / 8  # of the cells
 LARGEST = 2.0**100  # and its inverse: within them, fourth powers of differences stay in range
 
 
@@ -34,7 +35,7 @@ def may_stay_sparse(tables: Sequence[Any]) -> bool:
     if not all(isinstance(table, Sparse) for table in tables):
         return False
     largest = max(tables, key=len)
-    if largest.storage != "sparse" or math.prod(largest.shape) < FEWEST_CELLS:
+    if math.prod(largest.shape) < FEWEST_CELLS or largest.density > FULLEST:
         return False
     sizes = np.abs(np.concatenate([table.matrix.data for table in tables]))
     if not len(sizes) or ((sizes < 1 / LARGEST) | ((sizes > LARGEST) & (sizes < np.inf))).any():
@@ -84,6 +85,7 @@ def in_parts(rows: Rows, used: NDArray[Any]) -> Bundle:
     if USED in made and np.array_equal(made[USED].positions[0], used):
         return made[USED]
     positions: list[Any] = [used, Unused(used, rows.shape[1])]
+    parts: list[Any]
     if isinstance(values, Sparse):
         matrix = values.matrix
         found, is_used = locate(used, matrix.indices)
