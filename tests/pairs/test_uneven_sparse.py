@@ -122,7 +122,7 @@ def test_a_row_of_gaps_shares_nothing():
 @pytest.mark.parametrize("has_gaps", [False, True])
 def test_searches_give_the_bits_of_the_matrix(name, has_gaps):
     X, Q = uneven(1100), uneven(40, [0, 5, 6, 17, 119])
-    X[::3, FULL] = X[::3, FULL] * [1, 2, 3]  # so that repairs list only some rows of a tile
+    X[::2, FULL] *= [1, 2, 3]  # so that repairs list only some rows of a tile
     X, Q = csr(with_gaps(X) if has_gaps else X), csr(Q)
     matrix = sf.cdist(Q, X, name)
     np.testing.assert_allclose(matrix, sf.cdist(Q.toarray(), X.toarray(), name), rtol=1e-10)
@@ -197,3 +197,14 @@ def test_combine_on_very_wide_rows():
         tracemalloc.stop()
     assert_close(found, expected, "cosine")
     assert_close(square[np.triu_indices(len(X), 1)], expected, "cosine")
+
+
+@pytest.mark.parametrize("name", ["cosine", "correlation"])
+def test_rows_that_one_column_makes_parallel(name, no_dense_tiles):
+    X = uneven(full=[17])
+    X[3], X[5, 17], X[6] = 0, 0, -X[7]
+    assert Sparse.of(csr(X), "X").are_parallel
+    expected, found = from_scipy(X, metric=name), sf.pdist(csr(X), name)
+    assert_close(found, expected, name)
+    assert found[0] == 0
+    assert_close(sf.psim(csr(X), name), 1 - expected, name)

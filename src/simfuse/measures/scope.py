@@ -19,7 +19,7 @@ from simfuse.engine.expression import Constant, Expr, Floats, Operand
 from simfuse.engine.schedule import Pairs
 from simfuse.engine.sinks.moments import Moments, moments
 from simfuse.inputs.arrays.compressed import dense_rows
-from simfuse.inputs.arrays.rows import SPARSE_STORAGES, full_columns_of, storage_of
+from simfuse.inputs.arrays.rows import SPARSE_STORAGES, leading_rows, storage_of
 from simfuse.inputs.arrays.statistics import power_of_two_near
 from simfuse.inputs.frames import Names
 from simfuse.measures.parameters import by_position
@@ -124,7 +124,8 @@ class Scope:
         self.cache: dict[str, Any] = {}  # pieces of the formula that several steps use
         self.is_sparse, self.full_count = layout.storage in SPARSE_STORAGES, 0
         if layout.storage in ("split", "gapped"):
-            self.full_columns = self.from_rows(full_columns_of, layout.is_search)
+            self.leading = self.from_rows(leading_rows, layout.is_search)
+            self.full_columns = derive(lambda rows: rows.full_columns, self.leading)
             self.full_count = self.decide(derive(len, self.full_columns))
 
     def state(self, formula: Any) -> Any:

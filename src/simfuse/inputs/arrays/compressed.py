@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simfuse.inputs.arrays.full_columns import Cells, Split, find_full_columns, locate
+from simfuse.inputs.arrays.full_columns import SAMPLE, Cells, Split, find_full_columns, locate
 
 CHUNK_CELLS = 1 << 20
 
@@ -321,6 +321,16 @@ class Sparse(Compressed):
     @functools.cached_property
     def full_columns(self) -> NDArray[np.intp]:
         return find_full_columns(self.matrix)
+
+    @functools.cached_property
+    def are_parallel(self) -> bool:
+        """Whether the full columns give most rows nearly one direction."""
+        sample = self.matrix[:: len(self) // SAMPLE + 1]
+        with np.errstate(all="ignore"):
+            full = Split(sample, self.full_columns).dense(sample.data)
+            units = full / np.sqrt(sample.power(2).sum(axis=1))[:, None]
+            cosines = units[1:] * units[:-1]
+        return bool(2 * np.count_nonzero(cosines.sum(axis=1) > 1 - 2.0**-12) > len(cosines))
 
     def split(self, columns: NDArray[np.intp]) -> Split:
         if (key := columns.tobytes()) not in self.prepared:

@@ -107,10 +107,10 @@ def storage_of(tables: Sequence[Any]) -> str:
     return "split" if len(left.full_columns) or len(right.full_columns) else first
 
 
-def full_columns_of(tables: Sequence[Rows], is_search: bool) -> NDArray[np.intp]:
-    """Those that a call on sparse rows holds dense. No query has a say in it."""
-    first, last = tables[0].values.full_columns, tables[-1].values.full_columns
-    return first if is_search or not len(last) else last
+def leading_rows(tables: Sequence[Rows], is_search: bool) -> Sparse:
+    """The sparse rows whose full columns a call holds dense. No query has a say in it."""
+    first, last = tables[0].values, tables[-1].values
+    return first if is_search or not len(last.full_columns) else last
 
 
 def as_truth(rows: Rows) -> Rows:

@@ -17,6 +17,7 @@ from simfuse.measures.formula import Formula
 from simfuse.measures.scope import Scope
 from simfuse.measures.score import Breakdown, Overlap, Score, Terms, require_overlap
 from simfuse.measures.terms.directions import directions
+from simfuse.measures.terms.sparse_cells import are_parallel
 
 VERSINES: dict[str, Callable[[Any], Any]] = {  # 1 - cos at each kind of distance
     "1 - cos": np.asarray,
@@ -46,6 +47,7 @@ class Angle(Formula):
             scope, self.rows != "plain", weights, ranks if self.rows == "ranked" else None
         )
         dot, left, right = rows[:3]
+        is_parallel = self.rows != "ranked" and are_parallel(scope)
         # On so few columns, too many pairs are nearly parallel for a repair to pay.
         is_cramped = 0 < scope.count <= (1 if self.rows == "plain" else 3) and rows.carry_nan
         limit = fn.cancellation_limit(scope.limits)
@@ -62,10 +64,14 @@ class Angle(Formula):
             def careful() -> Expr:
                 return fn.at_most(rows.gap(sign), 2)
 
+            if is_parallel and sign == 1:  # a row without a direction has an infinite factor
+                return careful() + left * 0 + right * 0
             gap = Apply(Op.VERSINE, dot, left * sign, right)
             return careful() if is_cramped else repaired(gap, gap, careful)
 
         def similarity() -> Expr:
+            if is_parallel:
+                return 1 - versine(1)
             cosine = dot * (left * right)
             return repaired(
                 fn.at_least(cosine, -1), 1 - cosine, lambda: fn.at_least(1 - rows.gap(1), -1)

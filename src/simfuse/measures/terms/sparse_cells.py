@@ -108,6 +108,13 @@ class SparseCells:
         )
 
 
+def are_parallel(scope: Scope) -> bool:
+    """Whether the full columns of sparse rows would make most of their cosines cancel."""
+    if not scope.full_count or scope.omit:
+        return False
+    return scope.decide(derive(lambda rows: rows.are_parallel, scope.leading))
+
+
 def some_cells(rows: Sparse, cells: Cells, values: Floats) -> Stored:
     places = rows.matrix.indices[cells.numbers]
     return Stored(cells.starts, places, values[cells.numbers], rows.shape[1])
