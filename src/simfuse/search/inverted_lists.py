@@ -24,6 +24,7 @@ from simfuse.engine.threads import count_workers, run_tasks
 from simfuse.inputs.arrays.compressed import Sparse
 from simfuse.measures.embedding import PRODUCT, as_points
 from simfuse.measures.score import Overlap
+from simfuse.measures.terms.columns import WORDS_PER_CELL, are_dear_as_bits
 from simfuse.options import FLOAT32, ONE_THREAD, Options
 from simfuse.search.task import Best, Found, Task
 from simfuse.search.walking import Walker, read_cells
@@ -31,6 +32,7 @@ from simfuse.search.walking import Walker, read_cells
 FEWEST_QUERIES = 16  # to pay for lists that are not kept
 RESCORING_COST = 32  # of a candidate, in pairs of the plain loop
 SAMPLE = 32
+PAIR_COST = 8.0  # nanoseconds in the plain loop, for rows that share few cells
 # In nanoseconds. Each block starts a job, and holds the interpreter's lock for that.
 SHORTEST_BLOCK, LONGEST_BLOCK = 1e6, 16e6
 # Takes the pairs of some queries, their numbers, and the options to score them with.
@@ -109,11 +111,15 @@ class Walk(NamedTuple):
         if not (
             isinstance(getattr(rows, "values", None), Sparse)
             and left.storage == rows.storage == "sparse"
-            and not (left.values.has_gaps or rows.values.has_gaps)
+            and not (has_gaps(pairs) and task.options.nan_policy == "omit")
+            and not rows.values.are_parallel  # float32 would not tell them apart
             and n >= (1 if task.is_kept else FEWEST_QUERIES)
             and pairs.barred[0] is None is pairs.barred[1]
             and (overlap := task.keep(("overlap", pairs.program), lambda: overlap_of(task)))
         ):
+            return None
+        is_counted = overlap.cells in ("truth", "ones") and n >= FEWEST_QUERIES
+        if is_counted and not are_dear_as_bits((left, rows), WORDS_PER_CELL / 4):
             return None
         least = -np.inf
         if task.limit < np.inf:
@@ -123,8 +129,8 @@ class Walk(NamedTuple):
         if k == 0 and least <= {"sum": 0, "gap": -np.inf}.get(overlap.form, rounding):
             return None  # rows that share nothing match too
         kind = "lists", overlap.form, overlap.is_min, overlap.cells
-        lists = task.keep(kind, lambda: make_lists(rows.values.matrix, overlap))
-        if lists is None or (cells := cells_of(left.values.matrix, overlap)) is None:
+        lists = task.keep(kind, lambda: make_lists(rows.values, overlap))
+        if lists is None or (cells := cells_of(left.values, overlap)) is None:
             return None
         starts, places, values, sizes = cells
         if lists.used is not None:
@@ -172,6 +178,9 @@ class Walk(NamedTuple):
             if 2 * len(crowded) >= len(starts):
                 return False
             duration = work * n / (len(starts) - 1)
+            rows = pairs.rows.values  # the plain loop has their full columns at little cost
+            if len(rows.full_columns) and duration > PAIR_COST * n * len(rows):
+                return False
             threads = min(count_workers(options.workers), int(duration / SHORTEST_BLOCK) + 1)
             step = int(n * min(1 / threads, LONGEST_BLOCK / duration)) + 1
             total = n * (n - 1) // 2 if pairs.right is None else n * pairs.rows.shape[0]
@@ -191,8 +200,13 @@ class Walk(NamedTuple):
         return True
 
 
-def cells_of(matrix: Any, overlap: Overlap) -> tuple[Indices, Indices, Any, Any] | None:
+def has_gaps(pairs: Pairs) -> bool:
+    return pairs.left.values.has_gaps or pairs.rows.values.has_gaps
+
+
+def cells_of(rows: Sparse, overlap: Overlap) -> tuple[Indices, Indices, Any, Any] | None:
     """The rows' starts, places, values and sizes, if the walk can take them."""
+    matrix = rows.without_gapped_rows()  # which are nobody's neighbours
     starts, places, values = as_arrays(matrix.indptr, matrix.indices, matrix.data)
     if overlap.cells == "ones" and not (values == 1).all():
         return None
@@ -201,8 +215,9 @@ def cells_of(matrix: Any, overlap: Overlap) -> tuple[Indices, Indices, Any, Any]
     return cells and (starts, places, *cells)
 
 
-def make_lists(matrix: Any, overlap: Overlap) -> Lists | None:
-    if not 0 < matrix.nnz < 2**31 or (cells := cells_of(matrix, overlap)) is None:
+def make_lists(rows: Sparse, overlap: Overlap) -> Lists | None:
+    matrix = rows.matrix
+    if matrix.nnz >= 2**31 or (cells := cells_of(rows, overlap)) is None or not len(cells[1]):
         return None
     (starts, places, values, sizes), (n, width), used = cells, matrix.shape, None
     if width > 4 * matrix.nnz:  # hashed features, say
@@ -212,7 +227,10 @@ def make_lists(matrix: Any, overlap: Overlap) -> Lists | None:
     lists = type(matrix)((values, places, starts.astype(np.int32)), (n, width)).tocsc()
     greatest = np.zeros(width, np.float32)
     np.maximum.at(greatest, places, np.abs(values))
-    order = np.argsort(sizes if overlap.form == "gap" else sizes == 0, kind="stable")
+    turns = sizes if overlap.form == "gap" else (sizes == 0).astype(np.float64)
+    if rows.has_gaps:  # last in the order, and under "gap" infinitely far
+        turns[np.diff(rows.gaps.starts) > 0] = np.inf
+    order = np.argsort(turns, kind="stable")
     by_column = lists.indptr.astype(np.int64), lists.indices.astype(np.int32), lists.data
     return Lists(
         (starts, places, values), by_column, greatest, sizes, order.astype(np.int32), used, []

@@ -64,7 +64,8 @@ cdef class Walker:
         self.greatest, self.sizes, self.order = lists.greatest, lists.sizes, lists.order
         self.is_min, self.has_signs = is_min, lists.by_row[2].min() < 0
         self.n, self.filled = len(lists.sizes), np.count_nonzero(lists.sizes)
-        self.least_size, self.greatest_norm = lists.sizes.min(), sqrt(lists.sizes.max())
+        self.least_size = lists.sizes.min()
+        self.greatest_norm = sqrt(lists.sizes.max(where=lists.sizes < np.inf, initial=0))
         self.row_cost = 20 + 1.5 * len(self.values) / self.n  # in cells of a list
         self.totals = np.full(self.n, UNTOUCHED, np.float32)
         self.kept, self.is_kept = np.empty(self.n + 1, np.int32), np.zeros(self.n, np.uint8)

@@ -10,9 +10,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simfuse.inputs.arrays.full_columns import SAMPLE, Cells, Split, find_full_columns, locate
+from simfuse.inputs.arrays.full_columns import (
+    Cells,
+    Split,
+    are_parallel,
+    find_full_columns,
+    locate,
+)
 
 CHUNK_CELLS = 1 << 20
+NARROW = 16  # columns, on which a dense pair costs no more than a sparse one without any cell
+FEWEST_TO_EXPAND = 128  # rows. Fewer are held as the other table of their call is
 
 
 class Compressed:
@@ -249,6 +257,14 @@ class Sparse(Compressed):
     def _dense(self) -> NDArray[Any]:
         return self.matrix.toarray()
 
+    def without_gapped_rows(self) -> Any:
+        """Its matrix, with no cell in any row that lacks one."""
+        if not self.has_gaps:
+            return self.matrix
+        matrix, is_complete = self.matrix, np.diff(self.gaps.starts) == 0
+        numbers, starts = Cells.where(is_complete.repeat(np.diff(matrix.indptr)), matrix)
+        return type(matrix)((matrix.data[numbers], matrix.indices[numbers], starts), self.shape)
+
     def _columns(self, positions: Any) -> Self:
         matrix, count = self.matrix, len(positions)
         if matrix.format != "csr" or self.shape[1] <= matrix.nnz or not count:
@@ -302,6 +318,14 @@ class Sparse(Compressed):
     def density(self) -> float:
         return self.matrix.nnz / max(self.shape[0] * self.shape[1], 1)
 
+    @property
+    def is_better_dense(self) -> bool:
+        """Whether an array would be quicker, and at most a few times as large."""
+        n, width = self.shape
+        if n < FEWEST_TO_EXPAND or width <= NARROW:
+            return n >= FEWEST_TO_EXPAND
+        return self.storage == "blocks" and (self.density >= 1 / 4 or width <= 4 * NARROW)
+
     @functools.cached_property
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.matrix.data).all())
@@ -325,12 +349,7 @@ class Sparse(Compressed):
     @functools.cached_property
     def are_parallel(self) -> bool:
         """Whether the full columns give most rows nearly one direction."""
-        sample = self.matrix[:: len(self) // SAMPLE + 1]
-        with np.errstate(all="ignore"):
-            full = Split(sample, self.full_columns).dense(sample.data)
-            units = full / np.sqrt(sample.power(2).sum(axis=1))[:, None]
-            cosines = units[1:] * units[:-1]
-        return bool(2 * np.count_nonzero(cosines.sum(axis=1) > 1 - 2.0**-12) > len(cosines))
+        return len(self.full_columns) > 0 and are_parallel(self.matrix, self.full_columns)
 
     def split(self, columns: NDArray[np.intp]) -> Split:
         if (key := columns.tobytes()) not in self.prepared:
@@ -363,8 +382,14 @@ def match_storage(matrices: list[Any]) -> list[Any]:
     bits = next((values for values in matrices if isinstance(values, Bits)), None)
     if bits is not None:
         return [as_bits(values, bits.bitorder) for values in matrices]
-    storage = "sparse" if suits_sparse_loop(matrices[0], matrices[-1]) else "blocks"
-    return [held_as(storage, values) for values in matrices]
+    longest = max(matrices, key=len)
+    is_dense = isinstance(longest, np.ndarray) and len(longest) >= FEWEST_TO_EXPAND
+    is_narrow = is_dense and longest.shape[1] <= NARROW
+    if not is_narrow and suits_sparse_loop(matrices[0], matrices[-1]):
+        return [held_as("sparse", values) for values in matrices]
+    if is_dense and longest.dtype == np.float64:  # so the other is no larger
+        return [v._dense() if isinstance(v, Sparse) else v for v in matrices]
+    return [held_as("blocks", values) for values in matrices]
 
 
 def suits_sparse_loop(left: Any, right: Any) -> bool:

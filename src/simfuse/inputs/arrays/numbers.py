@@ -60,7 +60,7 @@ def read_sparse(X: Any, argument: str) -> Rows:
             at = rounding.keep_apart(stored.data.astype(float), residuals, "values")[1]
             if at is not None:
                 raise rounding.too_long(rows.describe_cell(stored.row[at], int(stored.col[at])))
-    return rows
+    return rows._replace(values=values._dense()) if values.is_better_dense else rows
 
 
 def read_matrix(cells: NDArray[Any], argument: str, converts: bool, unit: str | None) -> Rows:

@@ -17,6 +17,7 @@ from simfuse.inputs.arrays.compressed import (
     match_storage,
     take_columns,
 )
+from simfuse.inputs.arrays.full_columns import FEWEST_ROWS
 from simfuse.inputs.frames import Names
 from simfuse.inputs.matching import Header, locate, reference_of
 
@@ -108,9 +109,12 @@ def storage_of(tables: Sequence[Any]) -> str:
 
 
 def leading_rows(tables: Sequence[Rows], is_search: bool) -> Sparse:
-    """The sparse rows whose full columns a call holds dense. No query has a say in it."""
+    """The sparse rows whose full columns a call holds dense: those that are searched, or XB.
+
+    A column that is full on one side alone is seldom shared, and so costs little.
+    """
     first, last = tables[0].values, tables[-1].values
-    return first if is_search or not len(last.full_columns) else last
+    return first if is_search or len(last) < FEWEST_ROWS else last
 
 
 def as_truth(rows: Rows) -> Rows:

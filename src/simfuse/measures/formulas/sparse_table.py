@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from simfuse.engine.bound import Bound, derive
 from simfuse.inputs.arrays.compressed import Sparse, dense_rows
-from simfuse.inputs.arrays.full_columns import Cells, locate
+from simfuse.inputs.arrays.full_columns import Cells, distinct, locate
 from simfuse.inputs.arrays.rows import Rows, hold_alike, line_up
 from simfuse.inputs.arrays.stored_columns import StoredColumns
 from simfuse.inputs.cells import NUMBERS
@@ -36,6 +36,8 @@ def may_stay_sparse(tables: Sequence[Any]) -> bool:
         return False
     largest = max(tables, key=len)
     if math.prod(largest.shape) < FEWEST_CELLS or largest.density > FULLEST:
+        return False
+    if any(table.is_better_dense for table in tables):
         return False
     sizes = np.abs(np.concatenate([table.matrix.data for table in tables]))
     if not len(sizes) or ((sizes < 1 / LARGEST) | ((sizes > LARGEST) & (sizes < np.inf))).any():
@@ -69,7 +71,7 @@ def join_in_parts(tables: Tables, learnt: Learnt) -> Tables:
     if learnt:
         used = learnt[USED]["positions"]
     else:
-        used = np.unique(np.concatenate([rows.values.matrix.indices for rows in tables]))
+        used = distinct(np.concatenate([rows.values.matrix.indices for rows in tables]))
     bundles = [in_parts(rows, used) for rows in tables]
     by_part = map(hold_alike, zip(*(bundle.parts for bundle in bundles), strict=True))
     # A table that is kept with its panels is known by its identity.
@@ -89,14 +91,17 @@ def in_parts(rows: Rows, used: NDArray[Any]) -> Bundle:
     if isinstance(values, Sparse):
         matrix = values.matrix
         found, is_used = locate(used, matrix.indices)
-
-        def part(chosen: Any, places: Any, width: int) -> Sparse:
-            numbers, starts = Cells.where(chosen, matrix)
-            cells = matrix.data[numbers], places[numbers], starts
-            return Sparse(type(matrix)(cells, (n, width)))
-
-        others = matrix.indices - found - (matrix.indices > used[-1])
-        parts = [part(is_used, found, len(used)), part(~is_used, others, len(positions[1]))]
+        numbers, starts = Cells.where(~is_used, matrix)
+        others = matrix.indices[numbers]
+        others = others - found[numbers] - (others > used[-1])
+        kept = is_used if len(numbers) else slice(None)
+        inside = matrix.data[kept], found[kept], matrix.indptr - starts
+        parts = [
+            Sparse(type(matrix)(cells, (n, len(own))))
+            for cells, own in zip(
+                (inside, (matrix.data[numbers], others, starts)), positions, strict=True
+            )
+        ]
     else:
         values = dense_rows(values)
         parts = [values[:, used], np.delete(values, used, axis=1)]

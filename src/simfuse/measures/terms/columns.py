@@ -160,9 +160,9 @@ def differing_bits(bits: Operand) -> Expr:
 def count_ones(scope: Scope) -> tuple[Expr, Expr, Expr]:
     """How many cells are not 0 in both rows, in the first and in the second."""
     if scope.is_sparse or scope.layout.storage == "blocks":
-        # A sparse search scores few pairs, for which packing would not pay.
-        may_pack = not (scope.is_sparse and scope.layout.is_search)
-        if may_pack and not scope.has_risk(scope.from_rows(are_dear_as_bits)):
+        # A search may skip most pairs, so packing pays later.
+        words_per_cell = 25 if scope.layout.is_search else WORDS_PER_CELL
+        if not scope.has_risk(scope.from_rows(are_dear_as_bits, words_per_cell)):
             words = word_operand(scope, Sparse._words)
             return shared_bits(words, words), *words.statistics()
     if scope.is_sparse:
@@ -182,11 +182,11 @@ def word_operand(scope: Scope, words_of: Any) -> Operand:
     return scope.whole_operand(words_of, -(-scope.count // 64), preparation=Preparation.WORDS)
 
 
-def are_dear_as_bits(tables: Sequence[Any]) -> bool:
+def are_dear_as_bits(tables: Sequence[Any], words_per_cell: float) -> bool:
     """Whether the tables cannot be packed whole, or the sparse loop would be quicker."""
     left, right = tables[0].values, tables[-1].values
     if not all(isinstance(rows, Sparse) and rows.is_finite for rows in (left, right)):
         return True
     if min(left.density, right.density) < 1 / 128:  # the bits would outgrow the cells
         return True
-    return left.density * right.density * 64 * WORDS_PER_CELL < 1
+    return left.density * right.density * 64 * words_per_cell < 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.engine.contract import Aggregate, Preparation
-from simfuse.engine.expression import Apply, Constant, Expr, Floats
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair, as_expr
 from simfuse.engine.isa import Op
 from simfuse.inputs.arrays.statistics import largest_magnitudes, power_of_two_near
 from simfuse.measures.scope import Scope
@@ -25,17 +26,19 @@ class Directions(NamedTuple):
     weights: Floats | None
     unreliable: Expr | None = None  # 1 where the factors have lost their digits
     carry_nan: bool = False  # the unit rows alone are NaN for a row without a direction
-    own_gap: Callable[[], Expr] | None = None
+    own_gap: Callable[[int], Expr] | None = None
 
     def gap(self, sign: int) -> Expr:
         """1 - sign * cos, as half a squared distance, which cannot cancel."""
         if self.own_gap is not None:
-            return self.own_gap()
+            return self.own_gap(sign)
         columns, u, v = self.unit_rows()
         return columns.sum(Apply(Op.SQDIFF, u, v * sign), self.weights) * 0.5
 
 
 def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any) -> Directions:
+    if scope.omit and scope.is_sparse:
+        return on_shared_cells(scope, centred, weights)
     if scope.omit:
         return on_shared_columns(scope, centred, weights)
     center, is_sparse = Preparation.CENTER * centred, scope.is_sparse
@@ -59,7 +62,7 @@ def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any
     def offsets(columns: Columns) -> list[Expr]:
         return [zero * math.sqrt(scope.count) for zero in columns.statistics(of_zeros=True)]
 
-    def gap() -> Expr:
+    def gap(_: int) -> Expr:
         unit = rows(Preparation.UNIT_NORM, True)
         square = unit.sum(unit.apply(Op.SQDIFF), None) - Apply(Op.SQDIFF, *offsets(unit))
         return fn.at_least(square, 0) * 0.5
@@ -98,13 +101,42 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
         xx, yy, xy = xx - x * x / n, yy - y * y / n, xy - x * y / n
     floor = float(scope.limits.tiny) ** 0.4
     unreliable = 1 - (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
-
-    def unit_rows() -> tuple[Columns, Expr, Expr]:
-        columns = input_columns(scope)
-        u, v = (unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y))
-        return columns, u, v
-
+    unit_rows = functools.partial(shared_unit_rows, scope, centred, weights)
     return Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
+
+
+def on_shared_cells(scope: Scope, centred: bool, weights: Floats | None) -> Directions:
+    """The same for sparse rows. Only the pairs that are `unreliable` are made dense."""
+    cells = input_columns(scope)
+    x, y = cells.x, cells.y
+    raw_xx, raw_yy, xy = (cells.sum(term, weights) for term in (x * x, y * y, x * y))
+    xx, yy, offsets = raw_xx, raw_yy, []
+    if centred:
+        root = fn.sqrt(as_expr(cells.groups(x, weights).shared_weight))
+        p, q = offsets = [cells.sum(term, weights) / root for term in (x, y)]
+        xx, yy, xy = xx - p * p, yy - q * q, xy - p * q
+    floor = float(scope.limits.tiny) ** 0.4
+    is_sound = (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
+    unreliable = 1 - is_sound * (raw_xx + raw_yy < 1 / floor)
+    unit_rows = functools.partial(shared_unit_rows, scope, centred, weights)
+    rows = Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
+
+    def gap(sign: int) -> Expr:
+        left, right, close = 1 / fn.sqrt(xx), sign / fn.sqrt(yy), Columns(scope)
+        square = close.sum(Apply(Op.SQDIFF, close.x * left, close.y * right), weights)
+        if offsets:
+            square = square - Apply(Op.SQDIFF, offsets[0] * left, offsets[1] * right)
+        return Repair(fn.at_least(square, 0) * 0.5, unreliable, lambda: rows.gap(sign))
+
+    return rows._replace(own_gap=gap)
+
+
+def shared_unit_rows(
+    scope: Scope, centred: bool, weights: Floats | None
+) -> tuple[Columns, Expr, Expr]:
+    columns = input_columns(scope)
+    u, v = (unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y))
+    return columns, u, v
 
 
 def unit_on_shared(
