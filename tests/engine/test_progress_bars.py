@@ -19,7 +19,7 @@ TREE = lla.linkage(Z)
 CALLS = {
     "pdist": (lambda **how: sf.pdist(X, workers=2, **how), PAIRS),
     "tiny": (lambda **how: sf.pdist(X[:2], **how), 1),
-    "sparse": (lambda **how: sf.pdist(sparse.csr_array(X * (X > 0.95)), **how), PAIRS),
+    "sparse": (lambda **how: sf.pdist(sparse.eye_array(len(X)), **how), PAIRS),
     "callable": (lambda **how: sf.pdist(X[:9], lambda x, y: 1.0, **how), 36),
     "cdist": (lambda **how: sf.cdist(X, X[:7], **how), 2100),
     "psim": (lambda **how: sf.psim(X, "euclidean", **how), PAIRS),

@@ -58,6 +58,7 @@ def test_as_dense_rows(name, w, has_gaps, nan_policy):
     (X, Q), measure, how = tables(has_gaps), sf.measure(name, w=w), {"nan_policy": nan_policy}
     assert_alike(sf.psim(csr(X), measure, **how), sf.psim(X, measure, **how))
     assert_alike(sf.cdist(csr(Q), csr(X), measure, **how), sf.cdist(Q, X, measure, **how))
+    assert_alike(sf.cdist(Q, csr(X), measure, **how), sf.cdist(Q, X, measure, **how))
     fitted, typed = pickle.loads(pickle.dumps(measure.fit(csr(X)))), measure.fit(X)
     index = pickle.loads(pickle.dumps(sf.Index(csr(X), measure, **how)))
     expected = sf.Index(X, measure, **how)

@@ -12,6 +12,7 @@ import simfuse as sf
 from simfuse import cluster
 from simfuse.inputs.arrays.compressed import Sparse
 from simfuse.inputs.arrays.full_columns import Split, find_full_columns
+from simfuse.inputs.arrays.numbers import read_rows
 from tests.support.common import (
     BOOLEAN,
     FORMS,
@@ -24,7 +25,7 @@ from tests.support.full_matrix import CATALOG, COMPOSED, is_binary, measure_of
 from tests.support.plain_catalog import condensed
 
 csr = sparse.csr_array
-WIDTH, FULL = 120, [0, 17, 119]
+WIDTH, FULL = 130, [0, 17, 119]
 
 
 def uneven(n=70, full=FULL, seed=0):
@@ -54,6 +55,8 @@ def test_which_columns_are_full():
     assert find_full_columns(csr(uneven(300, []))).tolist() == []
     wide = sparse.hstack([csr((300, 10**6)), csr(uneven(300, [17]))], "csr")
     assert find_full_columns(wide).tolist() == [10**6 + 17]
+    halves = np.random.default_rng(0).random((300, 2000)) < np.repeat([0.5, 1e-3], [20, 1980])
+    assert find_full_columns(csr(halves, dtype=float)).tolist() == list(range(20))
     words = np.random.default_rng(0).random((300, 2000)) < (4 / np.arange(1, 2001)) ** 0.7
     assert find_full_columns(csr(words, dtype=float)).tolist() == []
 
@@ -108,6 +111,57 @@ def test_omitted_cells_need_no_dense_tiles(full, w, no_dense_tiles):
     assert_close(sf.pdist(csr(X), "cityblock", w=w, nan_policy="omit"), expected)
 
 
+@pytest.mark.parametrize("name", ["cosine", "correlation", "jaccard", "yule"])
+@pytest.mark.parametrize("w", [None, 1 + np.arange(WIDTH) % 7 / 3])
+def test_omitted_cells_in_norms_and_counts(name, w, no_dense_tiles):
+    X = with_gaps(uneven(20, []))
+    X[5] = np.nan_to_num(X[4]) * (1 + 1e-5 * np.arange(WIDTH) / WIDTH)
+    X[2, 3] = 1e8  # which rows 4 and 9 lack
+    X = np.sign(X) if name in BOOLEAN else X
+    expected = []
+    for i, j in zip(*np.triu_indices(len(X), 1), strict=True):
+        known = ~np.isnan(X[i] + X[j])
+        weights = {} if w is None else {"w": w[known]}
+        expected.extend(from_scipy(X[[i, j]][:, known], metric=name, **weights))
+    assert_close(sf.pdist(csr(X), name, w=w, nan_policy="omit"), np.array(expected), name)
+
+
+@pytest.mark.parametrize("name", ["cosine", "correlation", "angular"])
+@pytest.mark.parametrize("size", [1e-170, 1e170])
+def test_omitted_cells_beside_extreme_ones(name, size):
+    X = with_gaps(uneven(20, []))
+    X[5], X[6] = np.nan_to_num(X[4]), -np.nan_to_num(X[9])
+    expected = sf.pdist(X, name, nan_policy="omit")
+    X[[4, 7]] *= size
+    found = sf.pdist(csr(X), name, nan_policy="omit")
+    np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-14)
+
+
+@pytest.mark.parametrize("name", ["euclidean", "cosine", "correlation"])
+def test_a_query_changes_no_other(name):
+    X, Q = csr(uneven(300, [])), with_gaps(uneven(40))  # only the queries have full columns
+    found = sf.cdist(csr(Q), X, name, nan_policy="omit")
+    assert_same(sf.Index(X, name, nan_policy="omit").cdist(csr(Q[20:23])), found[20:23])
+
+
+@pytest.mark.parametrize(
+    ("width", "density", "is_dense"),
+    [
+        (14, 0.01, True),
+        (100, 0.07, True),
+        (100, 0.01, False),
+        (200, 0.3, True),
+        (200, 0.1, False),
+    ],
+)
+def test_narrow_or_full_rows_are_read_as_an_array(width, density, is_dense, rng):
+    X = rng.random((200, width)) * (rng.random((200, width)) < density)
+    assert isinstance(read_rows(csr(X), "X").values, np.ndarray) == is_dense
+    expected = from_scipy(X[:2], X, metric="euclidean")
+    assert_close(sf.cdist(csr(X[:2]), csr(X)), expected)
+    assert_close(pickle.loads(pickle.dumps(sf.Index(csr(X)))).cdist(csr(X[:2])), expected)
+
+
 def test_a_row_of_gaps_shares_nothing():
     X = uneven(full=[])
     X[0], X[2, 1:] = np.nan, np.nan
@@ -146,6 +200,22 @@ def test_linkage(method):
     assert_close(cluster.linkage(csr(X), method)[:, 2], expected)
 
 
+def test_other_clusterings():
+    X, labels = uneven(300), np.arange(300) % 4
+    stored = sf.pdist(csr(X))
+    assert_close(stored, from_scipy(X, metric="euclidean"))
+    assert_same(cluster.spanning_tree(csr(X))[1], hierarchy.linkage(stored, "single")[:, 2])
+    assert_close(cluster.silhouette(csr(X), labels), cluster.silhouette(stored, labels))
+    assert_same(cluster.kmedoids(csr(X), 4).medoids, cluster.kmedoids(stored, 4).medoids)
+    for pick, size in [(cluster.maxmin, {"k": 20}), (cluster.butina, {"radius": 3})]:
+        expected = pick(stored, metric="precomputed", **size)
+        assert_same(pick(csr(X), metric="euclidean", **size), expected)
+    X = uneven(300, [])
+    X[200, 3] = np.nan
+    with pytest.raises(ValueError, match="200"):
+        cluster.spanning_tree(csr(X))
+
+
 @pytest.mark.parametrize("scale", ["std", "range", "iqr"])
 @pytest.mark.parametrize("size", [1, 1e-200, 1e200])
 @pytest.mark.parametrize("width", [WIDTH, 2000])
@@ -176,6 +246,9 @@ def test_fuller_tables_are_counted_as_bits(density, width, rng, monkeypatch, no_
     X, Y = (rng.random((n, width)) < density for n in (50, 20))
     assert_close(sf.cdist(csr(X), csr(Y), "yule"), from_scipy(X, Y, metric="yule"))
     assert sorted(packed) == [20, 50]
+    expected = np.sort(from_scipy(Y, X, metric="jaccard"))[:, :3]
+    assert_close(sf.kneighbors(csr(X), 3, "jaccard", queries=csr(Y))[0], expected)
+    assert len(packed) == 4
 
 
 def test_combine_on_very_wide_rows():

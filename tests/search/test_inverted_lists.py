@@ -266,3 +266,19 @@ def test_one_row_that_is_not_canonical(columns, values):
     row.indices[1] = WIDTH
     with pytest.raises(ValueError, match="queries is not a valid sparse matrix"):
         index.kneighbors(row)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean", "cityblock", "jaccard"])
+@pytest.mark.parametrize("make", [weighted, lonely])
+def test_rows_with_a_missing_cell_stay_out_of_the_lists(metric, make, rng, walks):
+    X = make(rng)
+    X[[0, 1, 2, 5, 6, 300], 9] = np.nan
+    X = sparse.csr_array(X)
+    index, matrix = sf.Index(X, metric), sf.cdist(X, X, metric)
+    for row in (3, 7, 8, 301):
+        values, indices = index.kneighbors(X[[row]], 4)
+        best = np.argsort(matrix[row], kind="stable")[:4]
+        assert_same(indices[0], np.where(np.isnan(matrix[row, best]), -1, best))
+        assert_same(values[0, indices[0] >= 0], matrix[row, indices[0, indices[0] >= 0]])
+    assert (index.kneighbors(X[[1]], 4)[1] == -1).all()
+    assert len(walks) == 5

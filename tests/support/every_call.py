@@ -18,6 +18,7 @@ def rows(n, d=12):
 def calls(n, folder, workers=2, progress=False):
     X, shared = rows(n), {"workers": workers, "progress": progress}
     held, bits = sparse.csr_array(X * (X > 0.95)), sf.Bits(np.packbits(X > 0.5, axis=1), 12)
+    held.resize(len(X), 200)  # narrow rows would be held dense
     codes = (3 * X.T).astype(int)[:, : 3 + n // 30]
     z = sf.lla.similarity(X)
     Z = sf.lla.linkage(z)

@@ -6,6 +6,7 @@ formula says so with `decide`, and its statement then holds only for jobs that a
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -165,6 +166,13 @@ class Scope:
         is_complete &= min_overlap <= self.count
         self.nan_policy, self.min_overlap = nan_policy, min_overlap
         self.omit = nan_policy == "omit" and not is_complete
+        self.spreads_gaps = not self.omit
+
+    def for_complete_pairs(self) -> Scope:
+        """For a value that may be anything where a row lacks a cell."""
+        complete = copy.copy(self)
+        complete.omit, complete.spreads_gaps, complete.cache = False, False, {}
+        return complete
 
     def refuse_omit(self, name: str) -> None:
         if self.nan_policy == "omit":
@@ -228,7 +236,7 @@ class Scope:
         read = functools.partial(read_values, self.path, convert)
         count = self.count if columns is None else columns
         is_lazy = self.is_sparse or self.layout.storage in ("bits", "blocks")
-        return Operand(count, read, preparation, weights, not self.omit, is_lazy)
+        return Operand(count, read, preparation, weights, self.spreads_gaps, is_lazy)
 
     def whole_operand(self, convert: Any, columns: int, **details: Any) -> Operand:
         """What `convert` makes of compressed rows, all at once."""

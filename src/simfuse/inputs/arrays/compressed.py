@@ -1,15 +1,15 @@
-"""Rows that are held more tightly than in an array, and never made dense as a whole."""
+"""Rows that are held more tightly than in an array, and made dense only a tile at a time."""
 
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simfuse.inputs.arrays.canonical_csr import canonical_csr
 from simfuse.inputs.arrays.full_columns import (
     Cells,
     Split,
@@ -19,7 +19,9 @@ from simfuse.inputs.arrays.full_columns import (
 )
 
 CHUNK_CELLS = 1 << 20
-NARROW = 16  # columns, on which a dense pair costs no more than a sparse one without any cell
+# In the sparse loop, a pair costs as much as about 48 dense cells, and a shared cell as 150.
+PAIR_COST, MOST_SHARED = 48, 1 / 150
+TINY, NARROW = 16, 128  # columns
 FEWEST_TO_EXPAND = 128  # rows. Fewer are held as the other table of their call is
 
 
@@ -180,31 +182,6 @@ def is_sparse(X: Any) -> bool:
     return hasattr(type(X), "tocsr")
 
 
-def check_extents(X: Any) -> None:
-    """Where each row's entries lie. SciPy's own checks miss some cases, and then it crashes."""
-    if hasattr(X, "indptr") and (X.indptr[1:] < X.indptr[:-1]).any():
-        raise ValueError("indptr must never decrease")
-    if X.format == "lil":
-        sizes = list(map(len, X.rows))
-        if len(sizes) != X.shape[0] or sizes != list(map(len, X.data)):
-            raise ValueError("rows and data must hold two lists of one length for each row")
-
-
-def is_canonical_row(X: Any) -> bool:
-    """Whether it is one short CSR row, with sorted columns and no duplicate or stored zero."""
-    if X.format != "csr" or X.shape[0] != 1 or not 0 < (count := X.indices.size) <= 256:
-        return False
-    columns = X.indices.tolist()
-    return (
-        X.indptr.tolist() == [0, count]
-        and X.indices.shape == X.data.shape == (count,)
-        and X.indices.dtype.kind == X.indptr.dtype.kind == "i"
-        and X.data.itemsize <= 8
-        and all(map(operator.lt, [-1, *columns], [*columns, X.shape[1]]))
-        and all(X.data.tolist())
-    )
-
-
 class Sparse(Compressed):
     """A CSR array of float64 with sorted columns, and no duplicate or stored zero."""
 
@@ -216,37 +193,10 @@ class Sparse(Compressed):
     @classmethod
     def of(cls, X: Any, argument: str) -> Self:
         """Held as they would be on their own."""
-        rows = cls(cls._canonical(X, argument))
+        rows = cls(canonical_csr(X, argument))
         if suits_sparse_loop(rows, rows):
             rows.storage = "sparse"
         return rows
-
-    @staticmethod
-    def _canonical(X: Any, argument: str) -> Any:
-        from scipy.sparse import csr_array
-
-        if X.ndim != 2 or X.dtype.kind not in "biuf":
-            raise ValueError(
-                f"{argument} must be 2-dimensional and real, not {X.dtype} of shape {X.shape}"
-            )
-        if is_canonical_row(X):  # SciPy's checks would take longer than a search
-            matrix = object.__new__(csr_array)
-            vars(matrix).update(vars(X), data=X.data.astype(np.float64))
-            return matrix
-        try:
-            check_extents(X)
-            matrix = X.copy()  # the constructors check the indices of the other formats
-            if hasattr(matrix, "check_format"):
-                matrix.check_format(full_check=True)
-            matrix = csr_array(matrix)
-            if X.format == "lil":  # nothing has checked its lists yet
-                matrix.check_format(full_check=True)
-        except ValueError as error:
-            raise ValueError(f"{argument} is not a valid sparse matrix: {error}") from None
-        matrix.sum_duplicates()
-        matrix = matrix.astype(np.float64, copy=False)
-        matrix.eliminate_zeros()
-        return matrix
 
     def __getitem__(self, rows: Any) -> Self:
         taken = type(self)(self.matrix[rows], self.storage)
@@ -320,11 +270,14 @@ class Sparse(Compressed):
 
     @property
     def is_better_dense(self) -> bool:
-        """Whether an array would be quicker, and at most a few times as large."""
+        """Whether an array would be quicker, and either small or not many times as large."""
         n, width = self.shape
-        if n < FEWEST_TO_EXPAND or width <= NARROW:
-            return n >= FEWEST_TO_EXPAND
-        return self.storage == "blocks" and (self.density >= 1 / 4 or width <= 4 * NARROW)
+        if n < FEWEST_TO_EXPAND:
+            return False
+        if width <= TINY or (self.storage == "blocks" and self.density >= 1 / 4):
+            return True
+        is_quicker = width <= PAIR_COST + width * self.density**2 / MOST_SHARED
+        return is_quicker and width <= NARROW and n * width <= 4 * CHUNK_CELLS
 
     @functools.cached_property
     def is_finite(self) -> bool:
@@ -371,10 +324,6 @@ def take_columns(values: Any, positions: Any) -> Any:
     return (
         values._columns(positions) if isinstance(values, Compressed) else values[:, positions]
     )
-
-
-# A shared cell costs as much as about 150 dense ones.
-MOST_SHARED = 1 / 150
 
 
 def match_storage(matrices: list[Any]) -> list[Any]:

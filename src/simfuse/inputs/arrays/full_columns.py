@@ -83,7 +83,9 @@ def distinct(places: NDArray[Any]) -> NDArray[np.intp]:
 
 def locate(columns: NDArray[Any], places: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Where each place is among some sorted columns, and whether it is one of them."""
-    if len(columns) > 1 and columns[-1] < 4 * len(places):  # a table is quicker than a search
+    if len(columns) == 1:
+        return np.zeros(len(places), np.intp), places == int(columns[0])
+    if columns[-1] < 4 * len(places):  # a table is quicker than a search
         table = np.arange(len(columns)).repeat(np.diff(columns, prepend=-1))
         found = table.take(places, mode="clip")
     else:

@@ -42,13 +42,14 @@ class StoredColumns:
         """Of the powers of the deviations from the mean, in these units."""
         # From the least value, so that a constant column gives 0 and a far one has digits.
         places, count, origin = self.places, len(unit), self.low / unit
-        values = self.values / unit[places]
-        values -= origin[places]
+        values, spare = unit.take(places), origin.take(places)
+        np.divide(self.values, values, out=values)
+        values -= spare
         mean = (np.bincount(places, values, count) - self.zeros * origin) / self.known
-        values -= mean[places]
+        values -= mean.take(places, out=spare, mode="clip")
         values *= values
         return [
-            np.bincount(places, values ** (order // 2), count)
+            np.bincount(places, values if order == 2 else values ** (order // 2), count)
             + self.zeros * (origin + mean) ** order
             for order in orders
         ]

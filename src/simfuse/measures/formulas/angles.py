@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +17,7 @@ from simfuse.measures.formula import Formula
 from simfuse.measures.scope import Scope
 from simfuse.measures.score import Breakdown, Overlap, Score, Terms, require_overlap
 from simfuse.measures.terms.directions import directions
-from simfuse.measures.terms.sparse_cells import are_parallel
+from simfuse.measures.terms.sparse_cells import are_parallel, where_complete
 
 VERSINES: dict[str, Callable[[Any], Any]] = {  # 1 - cos at each kind of distance
     "1 - cos": np.asarray,
@@ -42,6 +42,19 @@ class Angle(Formula):
     def score(self, scope: Scope) -> Score:
         if self.rows == "ranked":
             scope.refuse_omit("spearman")
+        score = self.on_every_pair(scope)
+        if not (scope.omit and scope.is_sparse and scope.min_overlap <= scope.count):
+            return score
+        # Few sparse rows lack a cell, and only their pairs need norms of their own.
+        plain = scope.for_complete_pairs().state(self)
+        return replace(
+            score,
+            distance=where_complete(scope, plain.distance, score.distance),
+            similarity=plain.similarity
+            and where_complete(scope, plain.similarity, score.similarity),
+        )
+
+    def on_every_pair(self, scope: Scope) -> Score:
         weights = self.weights(scope)
         rows = directions(
             scope, self.rows != "plain", weights, ranks if self.rows == "ranked" else None

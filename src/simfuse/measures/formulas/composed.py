@@ -351,7 +351,9 @@ class StandardizedEuclidean(Composition):
             return np.sqrt(np.abs(scope.per_column(self.V, "V")))
         found = scope.learn("scale", scope.from_rows(dispersions, "std"))
         # A constant column adds nothing.
-        return derive(lambda s: np.where(s == 0, np.inf, s) if 0 in s.tolist() else s, found)
+        return derive(
+            lambda s: s if np.count_nonzero(s) == len(s) else np.where(s, s, np.inf), found
+        )
 
     def score(self, scope: Scope) -> Score:
         if self.V is not None and ((V := scope.per_column(self.V, "V")) < 0).any():

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simfuse.engine.bound import Bound, derive
-from simfuse.inputs.arrays.compressed import Sparse, dense_rows
+from simfuse.inputs.arrays.compressed import Sparse, dense_rows, held_as
 from simfuse.inputs.arrays.full_columns import Cells, distinct, locate
 from simfuse.inputs.arrays.rows import Rows, hold_alike, line_up
 from simfuse.inputs.arrays.stored_columns import StoredColumns
@@ -31,13 +31,27 @@ FULLEST = 1 / 8  # of the cells
 LARGEST = 2.0**100  # and its inverse: within them, fourth powers of differences stay in range
 
 
-def may_stay_sparse(tables: Sequence[Any]) -> bool:
-    if not all(isinstance(table, Sparse) for table in tables):
-        return False
+def as_sparse_tables(tables: Sequence[Any]) -> list[Sparse] | None:
+    """If they are better so. Beside sparse rows, fewer rows of floats become sparse too."""
+    if not all(isinstance(table, Sparse) or is_floats(table) for table in tables):
+        return None
+    if not isinstance(max(tables, key=len), Sparse):
+        return None
+    held = [held_as("sparse", table) if is_floats(table) else table for table in tables]
+    return held if may_stay_sparse(held) else None
+
+
+def is_floats(table: Any) -> bool:
+    return type(table) is np.ndarray and table.dtype.char in "fd"
+
+
+def may_stay_sparse(tables: Sequence[Sparse]) -> bool:
     largest = max(tables, key=len)
-    if math.prod(largest.shape) < FEWEST_CELLS or largest.density > FULLEST:
-        return False
-    if any(table.is_better_dense for table in tables):
+    if (
+        math.prod(largest.shape) < FEWEST_CELLS
+        or largest.density > FULLEST
+        or largest.is_better_dense
+    ):
         return False
     sizes = np.abs(np.concatenate([table.matrix.data for table in tables]))
     if not len(sizes) or ((sizes < 1 / LARGEST) | ((sizes > LARGEST) & (sizes < np.inf))).any():

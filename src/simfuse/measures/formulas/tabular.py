@@ -18,7 +18,7 @@ from simfuse.inputs.tables.selection import Source
 from simfuse.inputs.tables.table import range_of, read_tables
 from simfuse.measures.formula import Formula, Labels, Learnt, Tables, Takes, Traits
 from simfuse.measures.formulas.combined import Bundle
-from simfuse.measures.formulas.sparse_table import USED, join_in_parts, may_stay_sparse
+from simfuse.measures.formulas.sparse_table import USED, as_sparse_tables, join_in_parts
 from simfuse.measures.parameters import by_position
 
 ON_TABLES = Traits("table", learns="both")
@@ -49,10 +49,10 @@ class TableFormula(Formula):
         if USED in learnt:
             return tuple(map(read_rows, inputs, arguments))
         held = (X.array if isinstance(X, frames.NamedArray) else X for X in inputs)
-        are_sparse = all(is_sparse(X) or isinstance(X, Sparse) for X in held)
-        if are_sparse and self.takes_sparse_rows and not learnt:
-            tables = [source.table for source in map(Source.of, inputs, arguments)]
-            if may_stay_sparse(tables):
+        has_sparse = any(is_sparse(X) or isinstance(X, Sparse) for X in held)
+        if has_sparse and self.takes_sparse_rows and not learnt:
+            sources = map(Source.of, inputs, arguments)
+            if tables := as_sparse_tables([source.table for source in sources]):
                 return tuple(map(read_rows, tables, arguments))
         return read_tables(inputs, arguments, self.types, learnt)
 

@@ -261,7 +261,7 @@ class PowerMean(Aggregation):
 
 def is_extreme(values: Floats, exponent: int) -> bool:
     """Whether any lies beyond 2^exponent, or below its inverse. 0 and inf do not."""
-    return max(map(abs, np.frexp(values)[1].tolist()), default=0) > exponent
+    return np.count_nonzero(abs(np.frexp(values)[1]) > exponent) > 0
 
 
 def norm(

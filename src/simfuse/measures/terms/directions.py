@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -71,6 +70,31 @@ def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any
     return Directions(dot, *columns.statistics(), unit_rows, weights, own_gap=gap)
 
 
+def on_shared_cells(scope: Scope, centred: bool, weights: Floats | None) -> Directions:
+    """As `on_shared_columns`, for sparse rows. Only the `unreliable` pairs are made dense."""
+    cells = input_columns(scope)
+    x, y = cells.x, cells.y
+    raw_xx, raw_yy, xy = (cells.sum(term, weights) for term in (x * x, y * y, x * y))
+    xx, yy, offsets = raw_xx, raw_yy, []
+    if centred:
+        root = fn.sqrt(as_expr(cells.groups(x, weights).shared_weight))
+        p, q = offsets = [cells.sum(term, weights) / root for term in (x, y)]
+        xx, yy, xy = xx - p * p, yy - q * q, xy - p * q
+    floor = float(scope.limits.tiny) ** 0.4
+    is_sound = (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
+    unreliable = 1 - is_sound * (raw_xx + raw_yy < 1 / floor)
+    dense = on_shared_columns(scope, centred, weights)
+
+    def gap(sign: int) -> Expr:
+        left, right = 1 / fn.sqrt(xx), sign / fn.sqrt(yy)
+        square = cells.sum(Apply(Op.SQDIFF, x * left, y * right), weights)
+        if offsets:
+            square = square - Apply(Op.SQDIFF, offsets[0] * left, offsets[1] * right)
+        return Repair(fn.at_least(square, 0) * 0.5, unreliable, lambda: dense.gap(sign))
+
+    return dense._replace(dot=xy, left=1 / fn.sqrt(xx * yy), unreliable=unreliable, own_gap=gap)
+
+
 def are_half_empty(tables: Sequence[Any]) -> bool:
     """Then centring a row takes at most half of its squared norm, so little cancels."""
     return 2 * max(rows.values.fullest for rows in tables) <= tables[0].shape[1]
@@ -101,42 +125,13 @@ def on_shared_columns(scope: Scope, centred: bool, weights: Floats | None) -> Di
         xx, yy, xy = xx - x * x / n, yy - y * y / n, xy - x * y / n
     floor = float(scope.limits.tiny) ** 0.4
     unreliable = 1 - (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
-    unit_rows = functools.partial(shared_unit_rows, scope, centred, weights)
+
+    def unit_rows() -> tuple[Columns, Expr, Expr]:
+        columns = input_columns(scope)
+        u, v = (unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y))
+        return columns, u, v
+
     return Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
-
-
-def on_shared_cells(scope: Scope, centred: bool, weights: Floats | None) -> Directions:
-    """The same for sparse rows. Only the pairs that are `unreliable` are made dense."""
-    cells = input_columns(scope)
-    x, y = cells.x, cells.y
-    raw_xx, raw_yy, xy = (cells.sum(term, weights) for term in (x * x, y * y, x * y))
-    xx, yy, offsets = raw_xx, raw_yy, []
-    if centred:
-        root = fn.sqrt(as_expr(cells.groups(x, weights).shared_weight))
-        p, q = offsets = [cells.sum(term, weights) / root for term in (x, y)]
-        xx, yy, xy = xx - p * p, yy - q * q, xy - p * q
-    floor = float(scope.limits.tiny) ** 0.4
-    is_sound = (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
-    unreliable = 1 - is_sound * (raw_xx + raw_yy < 1 / floor)
-    unit_rows = functools.partial(shared_unit_rows, scope, centred, weights)
-    rows = Directions(xy, 1 / fn.sqrt(xx * yy), Constant(1.0), unit_rows, weights, unreliable)
-
-    def gap(sign: int) -> Expr:
-        left, right, close = 1 / fn.sqrt(xx), sign / fn.sqrt(yy), Columns(scope)
-        square = close.sum(Apply(Op.SQDIFF, close.x * left, close.y * right), weights)
-        if offsets:
-            square = square - Apply(Op.SQDIFF, offsets[0] * left, offsets[1] * right)
-        return Repair(fn.at_least(square, 0) * 0.5, unreliable, lambda: rows.gap(sign))
-
-    return rows._replace(own_gap=gap)
-
-
-def shared_unit_rows(
-    scope: Scope, centred: bool, weights: Floats | None
-) -> tuple[Columns, Expr, Expr]:
-    columns = input_columns(scope)
-    u, v = (unit_on_shared(columns, c, weights, centred) for c in (columns.x, columns.y))
-    return columns, u, v
 
 
 def unit_on_shared(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine import functions as fn
-from simfuse.engine import sparse
+from simfuse.engine import isa, sparse
 from simfuse.engine.bound import derive
 from simfuse.engine.contract import Aggregate
 from simfuse.engine.expression import Apply, Expr, Floats, Fold, Operand, Repair, Table, as_expr
@@ -47,14 +47,25 @@ class SparseCells:
         return np.where(np.isnan(values), 0, values)
 
     def stored(self, rows: Sparse) -> Stored:
-        matrix = rows.matrix
-        return Stored(matrix.indptr, matrix.indices, self.values(rows), rows.shape[1])
+        matrix, width = rows.matrix, rows.shape[1]
+        return self.kept(
+            rows, None, lambda: Stored(matrix.indptr, matrix.indices, self.values(rows), width)
+        )
 
     def full(self, columns: Any, rows: Sparse) -> Floats:
         return rows.split(columns).dense(self.values(rows))
 
     def rest(self, columns: Any, rows: Sparse) -> Stored:
-        return some_cells(rows, rows.split(columns).rest, self.values(rows))
+        split = rows.split(columns)
+        return self.kept(rows, split, lambda: some_cells(rows, split.rest, self.values(rows)))
+
+    def kept(self, rows: Sparse, part: Any, make: Callable[[], Stored]) -> Stored:
+        """With the rows, so that all jobs on them share the cells and their postings."""
+        made = rows.prepared if self.operand.weights is None else {}
+        key = part, self.operand.preparation, rows.has_gaps and self.scope.omit, isa.name
+        if key not in made:
+            made[key] = make()
+        return made[key]
 
     def fold(
         self,
@@ -70,25 +81,16 @@ class SparseCells:
         total = sparse.fold(
             term, self.operand, self.whole, aggregate, weights, are_close, self.split
         )
-        if total is None or not self.has_gaps or self.scope.omit:
+        if total is None or not (self.has_gaps and self.scope.spreads_gaps):
             return total
-        left, right = self.row_marks.cells(0)
+        left, right = row_marks(self.scope)
         return total + left + right
-
-    @functools.cached_property
-    def row_marks(self) -> Operand:
-        """NaN for a row with a missing cell, and otherwise 0."""
-
-        def marks(rows: Sparse) -> Floats:
-            return np.where(np.diff(rows.gaps.starts), np.nan, 0)[:, None]
-
-        return self.scope.whole_operand(marks, 1, spreads_gaps=True)
 
     @functools.cached_property
     def cell_marks(self) -> Operand:
         """1 for each missing cell."""
         return self.sparse_operand(
-            lambda rows: some_cells(rows, rows.gaps, np.broadcast_to(1.0, rows.matrix.nnz))
+            lambda rows: some_cells(rows, rows.gaps, np.isnan(rows.matrix.data))
         )
 
     def shared_weight(self, weights: Table | None) -> Expr:
@@ -108,6 +110,22 @@ class SparseCells:
         )
 
 
+def row_marks(scope: Scope) -> tuple[Expr, Expr]:
+    """NaN for a row with a missing cell, and otherwise 0."""
+
+    def marks(rows: Sparse) -> Floats:
+        return np.where(np.diff(rows.gaps.starts), np.nan, 0)[:, None]
+
+    if "marks" not in scope.cache:
+        scope.cache["marks"] = scope.whole_operand(marks, 1, spreads_gaps=scope.spreads_gaps)
+    return scope.cache["marks"].cells(0)
+
+
+def where_complete(scope: Scope, value: Expr, otherwise: Any) -> Expr:
+    """`otherwise` is computed only for the pairs in which a row lacks a cell."""
+    return Repair(value, 1 - fn.present(*row_marks(scope)), lambda: otherwise)
+
+
 def are_parallel(scope: Scope) -> bool:
     """Whether the full columns of sparse rows would make most of their cosines cancel."""
     if not scope.full_count or scope.omit:
@@ -116,5 +134,5 @@ def are_parallel(scope: Scope) -> bool:
 
 
 def some_cells(rows: Sparse, cells: Cells, values: Floats) -> Stored:
-    places = rows.matrix.indices[cells.numbers]
-    return Stored(cells.starts, places, values[cells.numbers], rows.shape[1])
+    places = rows.matrix.indices.take(cells.numbers)
+    return Stored(cells.starts, places, values.take(cells.numbers), rows.shape[1])
