@@ -61,7 +61,7 @@ def few_columns(left, right):
     def make(rng):  # no row is empty, since the two differ on those
         tables = (rng.random(shape) for shape in (left, right))
         return tuple(
-            sparse.csr_array(X * (X >= X.max(axis=1, keepdims=True) * 0.7)) for X in tables
+            sparse.csr_array(X * (X.max(axis=1, keepdims=True) * 0.7 <= X)) for X in tables
         )
 
     name = f"sparse cdist cosine {left[0]} by {right[0]}x{right[1]}"

@@ -113,7 +113,9 @@ def test_omitted_cells_need_no_dense_tiles(full, w, no_dense_tiles):
 
 @pytest.mark.parametrize("name", ["cosine", "correlation", "jaccard", "yule"])
 @pytest.mark.parametrize("w", [None, 1 + np.arange(WIDTH) % 7 / 3])
-def test_omitted_cells_in_norms_and_counts(name, w, no_dense_tiles):
+def test_omitted_cells_in_norms_and_counts(name, w, request):
+    if w is None or name != "correlation":  # which takes dense tiles in any case
+        request.getfixturevalue("no_dense_tiles")
     X = with_gaps(uneven(20, []))
     X[5] = np.nan_to_num(X[4]) * (1 + 1e-5 * np.arange(WIDTH) / WIDTH)
     X[2, 3] = 1e8  # which rows 4 and 9 lack
@@ -205,7 +207,8 @@ def test_other_clusterings():
     stored = sf.pdist(csr(X))
     assert_close(stored, from_scipy(X, metric="euclidean"))
     assert_same(cluster.spanning_tree(csr(X))[1], hierarchy.linkage(stored, "single")[:, 2])
-    assert_close(cluster.silhouette(csr(X), labels), cluster.silhouette(stored, labels))
+    widths = cluster.silhouette(csr(X), labels)
+    np.testing.assert_allclose(widths, cluster.silhouette(stored, labels), 0, 1e-14)
     assert_same(cluster.kmedoids(csr(X), 4).medoids, cluster.kmedoids(stored, 4).medoids)
     for pick, size in [(cluster.maxmin, {"k": 20}), (cluster.butina, {"radius": 3})]:
         expected = pick(stored, metric="precomputed", **size)

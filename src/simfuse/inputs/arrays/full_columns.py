@@ -31,7 +31,7 @@ def find_full_columns(matrix: Any) -> NDArray[np.intp]:
     """The common columns of a CSR array, if they would slow the sparse loop down.
 
     They do if most of the cells that rows share lie in them, or if they outweigh the rest, as
-    years do beside counts: then sums from the shared cells cancel, and each pair needs a repair.
+    years do beside counts: then sums from the shared cells cancel, and all need repairs.
     """
     if matrix.shape[0] < FEWEST_ROWS:
         return NO_COLUMNS

@@ -261,7 +261,7 @@ class PowerMean(Aggregation):
 
 def is_extreme(values: Floats, exponent: int) -> bool:
     """Whether any lies beyond 2^exponent, or below its inverse. 0 and inf do not."""
-    return np.count_nonzero(abs(np.frexp(values)[1]) > exponent) > 0
+    return bool(np.count_nonzero(abs(np.frexp(values)[1]) > exponent))
 
 
 def norm(
