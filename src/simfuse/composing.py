@@ -25,8 +25,8 @@ from simfuse.measures.arguments import (
 from simfuse.measures.explanation import Explanation, Weights
 from simfuse.measures.formula import Definition
 from simfuse.measures.formulas.combined import Combination, Part
-from simfuse.measures.formulas.sparse_table import USED, schema_of
 from simfuse.measures.parameters import Labelled, by_value
+from simfuse.measures.terms.sparse_table import USED, schema_of
 from simfuse.options import NanPolicy, read_options
 from simfuse.plan import Plan
 

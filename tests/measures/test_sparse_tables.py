@@ -10,7 +10,7 @@ from scipy import sparse
 import simfuse as sf
 from simfuse import cluster, lla
 from simfuse.inputs.tables.selection import Source
-from simfuse.measures.formulas import sparse_table
+from simfuse.measures.terms import sparse_table
 
 csr, WIDTH = sparse.csr_array, 90
 NAMES = pytest.mark.parametrize("name", ["gower", "lla"])

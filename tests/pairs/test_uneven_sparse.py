@@ -212,7 +212,10 @@ def test_other_clusterings():
     assert_same(cluster.kmedoids(csr(X), 4).medoids, cluster.kmedoids(stored, 4).medoids)
     for pick, size in [(cluster.maxmin, {"k": 20}), (cluster.butina, {"radius": 3})]:
         expected = pick(stored, metric="precomputed", **size)
-        assert_same(pick(csr(X), metric="euclidean", **size), expected)
+        for found, wanted in zip(
+            pick(csr(X), metric="euclidean", **size), expected, strict=True
+        ):
+            assert_same(found, wanted)
     X = uneven(300, [])
     X[200, 3] = np.nan
     with pytest.raises(ValueError, match="200"):

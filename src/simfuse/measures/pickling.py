@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from simfuse.inputs.tables.spellings import EXACT
-from simfuse.measures.formulas.sparse_table import USED
 from simfuse.measures.parameters import Labelled, Step
 from simfuse.measures.steps import aggregate as aggregates
 from simfuse.measures.steps import compare as comparisons
 from simfuse.measures.steps import transform as transforms
+from simfuse.measures.terms.sparse_table import USED
 
 FORMAT = 2
 STEPS: dict[str, tuple[type[Step], Any]] = {

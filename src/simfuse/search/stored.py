@@ -17,10 +17,10 @@ from simfuse.inputs.arrays.rows import Rows
 from simfuse.inputs.frames import Names
 from simfuse.inputs.tables.encoding import Sets
 from simfuse.inputs.tables.table import Table, gap_marks
+from simfuse.measures.bundle import Bundle
 from simfuse.measures.formula import Learnt
-from simfuse.measures.formulas.combined import Bundle
-from simfuse.measures.formulas.sparse_table import USED
 from simfuse.measures.pickling import from_stored, to_stored
+from simfuse.measures.terms.sparse_table import USED
 from simfuse.options import FLOAT64, Options, read_options
 
 FORMAT = 1

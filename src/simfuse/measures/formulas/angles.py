@@ -17,7 +17,7 @@ from simfuse.measures.formula import Formula
 from simfuse.measures.scope import Scope
 from simfuse.measures.score import Breakdown, Overlap, Score, Terms, require_overlap
 from simfuse.measures.terms.directions import directions
-from simfuse.measures.terms.sparse_cells import are_parallel, where_complete
+from simfuse.measures.terms.sparse_cells import are_parallel, omits_few_cells, where_complete
 
 VERSINES: dict[str, Callable[[Any], Any]] = {  # 1 - cos at each kind of distance
     "1 - cos": np.asarray,
@@ -43,9 +43,9 @@ class Angle(Formula):
         if self.rows == "ranked":
             scope.refuse_omit("spearman")
         score = self.on_every_pair(scope)
-        if not (scope.omit and scope.is_sparse and scope.min_overlap <= scope.count):
+        if not omits_few_cells(scope):
             return score
-        # Few sparse rows lack a cell, and only their pairs need norms of their own.
+        # Only the pairs with a gap need norms of their own.
         plain = scope.for_complete_pairs().state(self)
         return replace(
             score,

@@ -17,6 +17,7 @@ from simfuse.inputs.frames import Names
 from simfuse.inputs.matching import locate, reference_of
 from simfuse.inputs.tables.column_types import choose_columns
 from simfuse.inputs.tables.selection import Source
+from simfuse.measures.bundle import Bundle
 from simfuse.measures.formula import Formula, Labels, Learnt, Tables, Takes, Traits
 from simfuse.measures.formulas.composed import compose
 from simfuse.measures.scope import Scope
@@ -29,21 +30,6 @@ class Part(NamedTuple):
     columns: Any
     formula: Formula
     learnt: Learnt  # if the part was fitted on its own
-
-
-class Bundle(NamedTuple):
-    """A table, as each part has read its columns."""
-
-    parts: Tables
-    shape: tuple[int, int]
-    names: Names | None
-    positions: list[Sequence[int]]
-    storage: str = "parts"
-    schema: None = None
-
-    def take(self, rows: Any) -> Bundle:
-        parts = tuple(part.take(rows) for part in self.parts)
-        return self._replace(parts=parts, shape=(len(rows), self.shape[1]))
 
 
 @dataclass(frozen=True)

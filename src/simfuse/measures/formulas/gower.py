@@ -17,7 +17,6 @@ from simfuse.inputs.tables.coded import is_unknown
 from simfuse.inputs.tables.own_ranges import width_of
 from simfuse.inputs.tables.table import Schema
 from simfuse.measures.formulas.composed import compose
-from simfuse.measures.formulas.sparse_table import SparseTable
 from simfuse.measures.formulas.tabular import BY_OVERLAP, TableFormula
 from simfuse.measures.parameters import entries_by_position
 from simfuse.measures.scope import Scope
@@ -26,6 +25,7 @@ from simfuse.measures.steps.aggregate import MEAN
 from simfuse.measures.steps.transform import COMPLEMENT
 from simfuse.measures.terms.columns import Columns
 from simfuse.measures.terms.groups import Group, Groups
+from simfuse.measures.terms.sparse_table import SparseTable
 from simfuse.measures.terms.typed import (
     NO_RANGE,
     SCALAR_TYPES,
@@ -79,10 +79,10 @@ class Gower(TableFormula):
         return next((types[key] for key in keys if key in types), None) == "ignore"
 
     def score(self, scope: Scope) -> Score:
-        is_sparse = scope.layout.storage == "parts"
-        groups = sparse_groups(scope) if is_sparse else self.typed_groups(scope)
+        sparse = SparseTable.of(scope)
+        groups = sparse_groups(sparse, scope) if sparse else self.typed_groups(scope)
         weights = scope.weights(self.w, relative=True)
-        attributes = Groups(groups, weights, None if is_sparse else scope.count)
+        attributes = Groups(groups, weights, None if sparse else scope.count)
         score = compose(attributes, False, MEAN, (COMPLEMENT,), scope)
         return score.explained(meaning="the distance")
 
@@ -105,9 +105,8 @@ class Gower(TableFormula):
         return groups
 
 
-def sparse_groups(scope: Scope) -> list[Group]:
+def sparse_groups(table: SparseTable, scope: Scope) -> list[Group]:
     """As `TypedTable.differences`. In a constant column, any difference is a mismatch."""
-    table = SparseTable(scope)
     widths = derive(lambda found: found["high"] - found["low"], table.learnt)
     limits = spans = derive(lambda width: np.where(width > 0, width, NO_RANGE), widths)
     if scope.extrapolates:

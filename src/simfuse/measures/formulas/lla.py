@@ -20,11 +20,11 @@ from simfuse.engine.sinks.moments import Moments
 from simfuse.inputs.arrays.statistics import power_of_two_near
 from simfuse.inputs.tables.rank_coding import RankCoding
 from simfuse.inputs.tables.taxonomy import Taxonomy
-from simfuse.measures.formulas.sparse_table import SparseTable, stored_columns
 from simfuse.measures.formulas.tabular import ON_TABLES, TableFormula
 from simfuse.measures.scope import Scope
 from simfuse.measures.score import Breakdown, Score, Terms
 from simfuse.measures.terms.groups import Group, Groups
+from simfuse.measures.terms.sparse_table import SparseTable, stored_columns
 from simfuse.measures.terms.typed import TypedTable, stacked
 
 TYPES = ("numeric", "nominal", "ordinal", "binary", "Preorder", "Taxonomy")
@@ -55,7 +55,7 @@ class LLA(TableFormula):
         return scope.weights(self.w, relative=True)
 
     def score(self, scope: Scope) -> Score:
-        sparse = SparseTable(scope) if scope.layout.storage == "parts" else None
+        sparse = SparseTable.of(scope)
         if sparse is None:
             table = TypedTable(scope, "lla", TYPES)
             learnt = scope.learn("margins", scope.from_rows(margins))

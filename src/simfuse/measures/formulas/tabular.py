@@ -9,31 +9,23 @@ from numpy.typing import NDArray
 
 from simfuse.display import as_text
 from simfuse.inputs import frames
-from simfuse.inputs.arrays.compressed import Sparse, is_sparse
 from simfuse.inputs.arrays.domains import COMPLETE, FINITE
 from simfuse.inputs.arrays.numbers import read_rows
 from simfuse.inputs.arrays.rows import Rows
 from simfuse.inputs.tables.column_types import type_name
-from simfuse.inputs.tables.selection import Source
 from simfuse.inputs.tables.table import range_of, read_tables
+from simfuse.measures.bundle import Bundle
 from simfuse.measures.formula import Formula, Labels, Learnt, Tables, Takes, Traits
-from simfuse.measures.formulas.combined import Bundle
-from simfuse.measures.formulas.sparse_table import USED, as_sparse_tables, join_in_parts
 from simfuse.measures.parameters import by_position
+from simfuse.measures.terms.sparse_table import (
+    USED,
+    as_sparse_tables,
+    count_known,
+    join_in_parts,
+)
 
 ON_TABLES = Traits("table", learns="both")
 BY_OVERLAP = ON_TABLES._replace(warns_of_nan=True, has_thin_rows=True)
-
-
-def count_known(rows: Rows, counts: NDArray[np.bool_] | None) -> Any:
-    """Each row's cells that are not missing, in all columns or in those that count."""
-    values, total = rows.values, rows.shape[1] if counts is None else np.count_nonzero(counts)
-    if not isinstance(values, Sparse):
-        return total - (np.isnan(values) & (True if counts is None else counts)).sum(axis=1)
-    numbers = values.gaps.numbers
-    if counts is not None:
-        numbers = numbers[counts[values.matrix.indices[numbers]]]
-    return total - np.diff(numbers.searchsorted(values.matrix.indptr))
 
 
 class TableFormula(Formula):
@@ -48,12 +40,9 @@ class TableFormula(Formula):
     def read(self, inputs: Tables, arguments: Labels, learnt: Learnt, takes: Takes) -> Tables:
         if USED in learnt:
             return tuple(map(read_rows, inputs, arguments))
-        held = (X.array if isinstance(X, frames.NamedArray) else X for X in inputs)
-        has_sparse = any(is_sparse(X) or isinstance(X, Sparse) for X in held)
-        if has_sparse and self.takes_sparse_rows and not learnt:
-            sources = map(Source.of, inputs, arguments)
-            if tables := as_sparse_tables([source.table for source in sources]):
-                return tuple(map(read_rows, tables, arguments))
+        may_be_sparse = self.takes_sparse_rows and not learnt
+        if may_be_sparse and (tables := as_sparse_tables(inputs, arguments)):
+            return tuple(map(read_rows, tables, arguments))
         return read_tables(inputs, arguments, self.types, learnt)
 
     def join(self, tables: Tables, learnt: Learnt) -> Tables:

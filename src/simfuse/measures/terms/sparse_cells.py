@@ -121,6 +121,11 @@ def row_marks(scope: Scope) -> tuple[Expr, Expr]:
     return scope.cache["marks"].cells(0)
 
 
+def omits_few_cells(scope: Scope) -> bool:
+    """Whether it omits cells of sparse rows, and a pair without gaps has enough overlap."""
+    return scope.omit and scope.is_sparse and scope.min_overlap <= scope.count
+
+
 def where_complete(scope: Scope, value: Expr, otherwise: Any) -> Expr:
     """`otherwise` is computed only for the pairs in which a row lacks a cell."""
     return Repair(value, 1 - fn.present(*row_marks(scope)), lambda: otherwise)

@@ -15,13 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simfuse.engine.bound import Bound, derive
-from simfuse.inputs.arrays.compressed import Sparse, dense_rows, held_as
+from simfuse.inputs.arrays.compressed import Sparse, dense_rows, held_as, is_sparse
 from simfuse.inputs.arrays.full_columns import Cells, distinct, locate
 from simfuse.inputs.arrays.rows import Rows, hold_alike, line_up
 from simfuse.inputs.arrays.stored_columns import StoredColumns
 from simfuse.inputs.cells import NUMBERS
-from simfuse.measures.formula import Learnt, Tables
-from simfuse.measures.formulas.combined import Bundle
+from simfuse.inputs.frames import NamedArray
+from simfuse.inputs.tables.selection import Source
+from simfuse.measures.bundle import Bundle
+from simfuse.measures.formula import Labels, Learnt, Tables
 from simfuse.measures.scope import Scope
 from simfuse.measures.terms.columns import Columns
 
@@ -31,8 +33,12 @@ FULLEST = 1 / 8  # of the cells
 LARGEST = 2.0**100  # and its inverse: within them, fourth powers of differences stay in range
 
 
-def as_sparse_tables(tables: Sequence[Any]) -> list[Sparse] | None:
+def as_sparse_tables(inputs: Tables, arguments: Labels) -> list[Sparse] | None:
     """If they are better so. Beside sparse rows, fewer rows of floats become sparse too."""
+    given = (X.array if isinstance(X, NamedArray) else X for X in inputs)
+    if not any(is_sparse(X) or isinstance(X, Sparse) for X in given):
+        return None
+    tables = [source.table for source in map(Source.of, inputs, arguments)]
     if not all(isinstance(table, Sparse) or is_floats(table) for table in tables):
         return None
     if not isinstance(max(tables, key=len), Sparse):
@@ -128,6 +134,17 @@ def in_parts(rows: Rows, used: NDArray[Any]) -> Bundle:
     return made[USED]
 
 
+def count_known(rows: Rows, counts: NDArray[np.bool_] | None) -> Any:
+    """Each row's cells that are not missing, in all columns or in those that count."""
+    values, total = rows.values, rows.shape[1] if counts is None else np.count_nonzero(counts)
+    if not isinstance(values, Sparse):
+        return total - (np.isnan(values) & (True if counts is None else counts)).sum(axis=1)
+    numbers = values.gaps.numbers
+    if counts is not None:
+        numbers = numbers[counts[values.matrix.indices[numbers]]]
+    return total - np.diff(numbers.searchsorted(values.matrix.indptr))
+
+
 def stored_columns(tables: Sequence[Bundle]) -> StoredColumns:
     return StoredColumns([table.parts[0].values.matrix for table in tables])
 
@@ -149,6 +166,11 @@ class SparseTable:
         self.others = Unused(self.positions, scope.count)
         self.used = Columns(scope.piece(0))
         self.unused = Columns(scope.piece(1)) if len(self.others) else None
+
+    @classmethod
+    def of(cls, scope: Scope) -> SparseTable | None:
+        """None if the rows were read as a typed table."""
+        return cls(scope) if scope.layout.storage == "parts" else None
 
 
 def schema_of(learnt: Learnt) -> Iterator[dict[str, Any]]:
