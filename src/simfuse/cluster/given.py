@@ -121,7 +121,7 @@ def read_matrix(X: Any) -> NDArray[Any]:
         values = numbers.read_rows(X, "X").values
     except numbers.NotNumeric:
         raise ValueError('With metric="precomputed", X must hold only numbers') from None
-    if isinstance(values, Compressed):
+    if is_sparse(X) or isinstance(values, Compressed):
         raise ValueError("X must be dense: a sparse matrix leaves most distances unsaid")
     return values
 
