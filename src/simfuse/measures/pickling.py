@@ -16,6 +16,7 @@ from simfuse.measures.parameters import Labelled, Step
 from simfuse.measures.steps import aggregate as aggregates
 from simfuse.measures.steps import compare as comparisons
 from simfuse.measures.steps import transform as transforms
+from simfuse.measures.terms.sparse_table import USED
 
 FORMAT = 2
 STEPS: dict[str, tuple[type[Step], Any]] = {
@@ -106,6 +107,10 @@ def check_lengths(learnt: dict[str, Any]) -> None:
                 f"This stored measure is damaged: its {key!r} is not for "
                 f"{learnt['count']} columns"
             )
+    if USED in learnt:
+        steps = np.diff(learnt[USED]["positions"], prepend=-1, append=learnt["count"])
+        if len(steps) < 2 or (steps <= 0).any():
+            raise ValueError(f"This stored measure is damaged: its {USED!r} are not in order")
     for part in learnt.get("parts", ()):
         check_lengths(part)
 

@@ -1,16 +1,28 @@
-"""Rows that are held more tightly than in an array, and never made dense as a whole."""
+"""Rows that are held more tightly than in an array, and made dense only a tile at a time."""
 
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simfuse.inputs.arrays.canonical_csr import canonical_csr
+from simfuse.inputs.arrays.full_columns import (
+    Cells,
+    Split,
+    are_parallel,
+    find_full_columns,
+    locate,
+)
+
 CHUNK_CELLS = 1 << 20
+# In the sparse loop, a pair costs as much as about 48 dense cells, and a shared cell as 150.
+PAIR_COST, MOST_SHARED = 48, 1 / 150
+TINY, NARROW = 16, 128  # columns
+FEWEST_TO_EXPAND = 128  # rows. Fewer are held as the other table of their call is
 
 
 class Compressed:
@@ -170,31 +182,6 @@ def is_sparse(X: Any) -> bool:
     return hasattr(type(X), "tocsr")
 
 
-def check_extents(X: Any) -> None:
-    """Where each row's entries lie. SciPy's own checks miss some cases, and then it crashes."""
-    if hasattr(X, "indptr") and (X.indptr[1:] < X.indptr[:-1]).any():
-        raise ValueError("indptr must never decrease")
-    if X.format == "lil":
-        sizes = list(map(len, X.rows))
-        if len(sizes) != X.shape[0] or sizes != list(map(len, X.data)):
-            raise ValueError("rows and data must hold two lists of one length for each row")
-
-
-def is_canonical_row(X: Any) -> bool:
-    """Whether it is one short CSR row, with sorted columns and no duplicate or stored zero."""
-    if X.format != "csr" or X.shape[0] != 1 or not 0 < (count := X.indices.size) <= 256:
-        return False
-    columns = X.indices.tolist()
-    return (
-        X.indptr.tolist() == [0, count]
-        and X.indices.shape == X.data.shape == (count,)
-        and X.indices.dtype.kind == X.indptr.dtype.kind == "i"
-        and X.data.itemsize <= 8
-        and all(map(operator.lt, [-1, *columns], [*columns, X.shape[1]]))
-        and all(X.data.tolist())
-    )
-
-
 class Sparse(Compressed):
     """A CSR array of float64 with sorted columns, and no duplicate or stored zero."""
 
@@ -206,46 +193,60 @@ class Sparse(Compressed):
     @classmethod
     def of(cls, X: Any, argument: str) -> Self:
         """Held as they would be on their own."""
-        rows = cls(cls._canonical(X, argument))
-        if rows.density * rows.density < MOST_SHARED and rows.is_finite:
+        rows = cls(canonical_csr(X, argument))
+        if suits_sparse_loop(rows, rows):
             rows.storage = "sparse"
         return rows
 
-    @staticmethod
-    def _canonical(X: Any, argument: str) -> Any:
-        from scipy.sparse import csr_array
-
-        if X.ndim != 2 or X.dtype.kind not in "biuf":
-            raise ValueError(
-                f"{argument} must be 2-dimensional and real, not {X.dtype} of shape {X.shape}"
-            )
-        if is_canonical_row(X):  # SciPy's checks would take longer than a search
-            matrix = object.__new__(csr_array)
-            vars(matrix).update(vars(X), data=X.data.astype(np.float64))
-            return matrix
-        try:
-            check_extents(X)
-            matrix = X.copy()  # the constructors check the indices of the other formats
-            if hasattr(matrix, "check_format"):
-                matrix.check_format(full_check=True)
-            matrix = csr_array(matrix)
-            if X.format == "lil":  # nothing has checked its lists yet
-                matrix.check_format(full_check=True)
-        except ValueError as error:
-            raise ValueError(f"{argument} is not a valid sparse matrix: {error}") from None
-        matrix.sum_duplicates()
-        matrix = matrix.astype(np.float64, copy=False)
-        matrix.eliminate_zeros()
-        return matrix
-
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.matrix[rows], self.storage)
+        taken = type(self)(self.matrix[rows], self.storage)
+        if "full_columns" in vars(self):  # so that their pairs keep their bits
+            taken.full_columns = self.full_columns
+        return taken
 
     def _dense(self) -> NDArray[Any]:
         return self.matrix.toarray()
 
+    def without_gapped_rows(self) -> Any:
+        """Its matrix, with no cell in any row that lacks one."""
+        if not self.has_gaps:
+            return self.matrix
+        matrix, is_complete = self.matrix, np.diff(self.gaps.starts) == 0
+        numbers, starts = Cells.where(is_complete.repeat(np.diff(matrix.indptr)), matrix)
+        return type(matrix)((matrix.data[numbers], matrix.indices[numbers], starts), self.shape)
+
     def _columns(self, positions: Any) -> Self:
-        return type(self)(self.matrix[:, positions].sorted_indices())
+        matrix, count = self.matrix, len(positions)
+        if matrix.format != "csr" or self.shape[1] <= matrix.nnz or not count:
+            return type(self)(matrix[:, positions].sorted_indices())
+        # SciPy would take memory for each column. No position occurs twice.
+        if isinstance(positions, range):
+            offsets = matrix.indices.astype(np.int64) - positions.start
+            places, between = np.divmod(offsets, positions.step)
+            is_chosen = (between == 0) & (places >= 0) & (places < count)
+        else:
+            order = np.argsort(positions)
+            found, is_chosen = locate(np.asarray(positions)[order], matrix.indices)
+            places = order[found]
+        numbers, starts = Cells.where(is_chosen, matrix)
+        chosen = type(matrix)(
+            (matrix.data[numbers], places[numbers], starts), (len(self), count)
+        )
+        chosen.sort_indices()
+        return type(self)(chosen)
+
+    def _words(self) -> NDArray[np.float64]:
+        """A bit for each stored cell, as `Bits._words` has them."""
+        starts, width = self.matrix.indptr, -(-self.shape[1] // 64) * 64
+        packed, step = np.empty((len(self), width // 8), np.uint8), CHUNK_CELLS // width + 1
+        for top in range(0, len(self), step):
+            own = starts[top : top + step + 1]
+            places = (np.arange(len(own) - 1) * width).repeat(np.diff(own))
+            places += self.matrix.indices[own[0] : own[-1]]
+            truth = np.zeros((len(own) - 1, width), bool)
+            truth.ravel()[places] = True
+            packed[top : top + step] = np.packbits(truth, axis=1)
+        return packed.view(np.float64)
 
     def _stored_chunks(self) -> Iterator[tuple[int, NDArray[Any]]]:
         """Runs of rows, each row with its stored values first and then zeros."""
@@ -267,9 +268,46 @@ class Sparse(Compressed):
     def density(self) -> float:
         return self.matrix.nnz / max(self.shape[0] * self.shape[1], 1)
 
+    @property
+    def is_better_dense(self) -> bool:
+        """Whether an array would be quicker, and either small or not many times as large."""
+        n, width = self.shape
+        if n < FEWEST_TO_EXPAND:
+            return False
+        if width <= TINY or (self.storage == "blocks" and self.density >= 1 / 4):
+            return True
+        is_quicker = width <= PAIR_COST + width * self.density**2 / MOST_SHARED
+        return is_quicker and width <= NARROW and n * width <= 4 * CHUNK_CELLS
+
     @functools.cached_property
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.matrix.data).all())
+
+    @property
+    def has_infinity(self) -> bool:
+        return not self.is_finite and bool(np.isinf(self.matrix.data).any())
+
+    @property
+    def has_gaps(self) -> bool:
+        return not self.is_finite and len(self.gaps.numbers) > 0
+
+    @functools.cached_property
+    def gaps(self) -> Cells:
+        return Cells.where(np.isnan(self.matrix.data), self.matrix)
+
+    @functools.cached_property
+    def full_columns(self) -> NDArray[np.intp]:
+        return find_full_columns(self.matrix)
+
+    @functools.cached_property
+    def are_parallel(self) -> bool:
+        """Whether the full columns give most rows nearly one direction."""
+        return len(self.full_columns) > 0 and are_parallel(self.matrix, self.full_columns)
+
+    def split(self, columns: NDArray[np.intp]) -> Split:
+        if (key := columns.tobytes()) not in self.prepared:
+            self.prepared[key] = Split(self.matrix, columns)
+        return self.prepared[key]
 
     @functools.cached_property
     def fullest(self) -> int:
@@ -288,27 +326,41 @@ def take_columns(values: Any, positions: Any) -> Any:
     )
 
 
-# A shared cell costs as much as about 150 dense ones.
-MOST_SHARED = 1 / 150
-
-
 def match_storage(matrices: list[Any]) -> list[Any]:
     """The tables of one call, held alike where that opens a faster loop."""
     bits = next((values for values in matrices if isinstance(values, Bits)), None)
     if bits is not None:
         return [as_bits(values, bits.bitorder) for values in matrices]
+    longest = max(matrices, key=len)
+    is_dense = isinstance(longest, np.ndarray) and len(longest) >= FEWEST_TO_EXPAND
+    is_narrow = is_dense and longest.shape[1] <= NARROW
+    if not is_narrow and suits_sparse_loop(matrices[0], matrices[-1]):
+        return [held_as("sparse", values) for values in matrices]
+    if is_dense and longest.dtype == np.float64:  # so the other is no larger
+        return [v._dense() if isinstance(v, Sparse) else v for v in matrices]
+    return [held_as("blocks", values) for values in matrices]
 
+
+def suits_sparse_loop(left: Any, right: Any) -> bool:
     def density(values: Any) -> float:
         if isinstance(values, Sparse):
-            return values.density if values.is_finite else np.inf
-        return (
-            np.count_nonzero(values != 0) / max(values.size, 1)
-            if np.isfinite(values).all()
-            else np.inf
-        )
+            return np.inf if values.has_infinity else values.density
+        if np.isinf(values).any():
+            return np.inf
+        return np.count_nonzero(values != 0) / max(values.size, 1)
 
-    is_sparse = density(matrices[0]) * density(matrices[-1]) < MOST_SHARED
-    return [held_as("sparse" if is_sparse else "blocks", values) for values in matrices]
+    def without_full_columns(values: Any, whole: float) -> float:
+        if not isinstance(values, Sparse) or not len(values.full_columns):
+            return whole
+        rest = values.split(values.full_columns).rest
+        return whole * len(rest.numbers) / max(values.matrix.nnz, 1)
+
+    a, b = density(left), density(right)
+    if a * b < MOST_SHARED:
+        return True
+    if max(a, b) > 0.5:  # too few columns would be left, or a cell is infinite
+        return False
+    return without_full_columns(left, a) * without_full_columns(right, b) < MOST_SHARED
 
 
 def held_as(storage: str, values: Any) -> Any:

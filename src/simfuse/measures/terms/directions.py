@@ -10,7 +10,7 @@ import numpy as np
 
 from simfuse.engine import functions as fn
 from simfuse.engine.contract import Aggregate, Preparation
-from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair, Value
+from simfuse.engine.expression import Apply, Constant, Expr, Floats, Repair, Value, as_expr
 from simfuse.engine.isa import Op
 from simfuse.inputs.arrays.statistics import largest_magnitudes, power_of_two_near
 from simfuse.measures.scope import Scope
@@ -42,9 +42,11 @@ class Directions(NamedTuple):
 
 
 def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any) -> Directions:
+    if scope.omit and scope.is_sparse:
+        return on_shared_cells(scope, centred, weights)
     if scope.omit:
         return on_shared_columns(scope, centred, weights)
-    center, is_sparse = Preparation.CENTER * centred, scope.layout.storage == "sparse"
+    center, is_sparse = Preparation.CENTER * centred, scope.is_sparse
 
     def rows(preparation: int, stay_sparse: bool = False) -> Columns:
         return Columns(scope, convert, center | preparation, weights, stay_sparse=stay_sparse)
@@ -72,6 +74,31 @@ def directions(scope: Scope, centred: bool, weights: Floats | None, convert: Any
 
     dot = dot - Apply(Op.MULTIPLY, *offsets(columns))
     return Directions(dot, *columns.statistics(), unit_rows, weights, own_gap=gap)
+
+
+def on_shared_cells(scope: Scope, centred: bool, weights: Floats | None) -> Directions:
+    """As `on_shared_columns`, for sparse rows. Only the `unreliable` pairs are made dense."""
+    cells = input_columns(scope)
+    x, y = cells.x, cells.y
+    raw_xx, raw_yy, xy = (cells.sum(term, weights) for term in (x * x, y * y, x * y))
+    xx, yy, offsets = raw_xx, raw_yy, []
+    if centred:
+        root = fn.sqrt(as_expr(cells.groups(x, weights).shared_weight))
+        p, q = offsets = [cells.sum(term, weights) / root for term in (x, y)]
+        xx, yy, xy = xx - p * p, yy - q * q, xy - p * q
+    floor = float(scope.limits.tiny) ** 0.4
+    is_sound = (xx > raw_xx / 64 + floor) * (yy > raw_yy / 64 + floor)
+    unreliable = 1 - is_sound * (raw_xx + raw_yy < 1 / floor)
+    dense = on_shared_columns(scope, centred, weights)
+
+    def gap(sign: int) -> Expr:
+        left, right = 1 / fn.sqrt(xx), sign / fn.sqrt(yy)
+        square = cells.sum(Apply(Op.SQDIFF, x * left, y * right), weights)
+        if offsets:
+            square = square - Apply(Op.SQDIFF, offsets[0] * left, offsets[1] * right)
+        return Repair(fn.at_least(square, 0) * 0.5, unreliable, lambda: dense.gap(sign))
+
+    return dense._replace(dot=xy, left=1 / fn.sqrt(xx * yy), unreliable=unreliable, own_gap=gap)
 
 
 def are_half_empty(tables: Sequence[Any]) -> bool:
