@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from simfuse.engine.expression import (
     Repair,
     SparseFold,
     Stored,
+    Summable,
     Table,
     Tabulated,
     Value,
@@ -193,35 +195,38 @@ class Compiler:
     def fused_fold(self, fold: Fold) -> int | None:
         """The register-tiled loop, if the kernels have one for this term and aggregate."""
         term, omit = fold.term, fold.present is not None
+        if isinstance(term, Summable):
+            term = term.shortcut
         if type(term) is not Apply or callable(term.op):
             return None
         if not (self.kernels.is_fused(term.op, fold.aggregate, omit) and compares_cells(term)):
             return None
         x: Any
         y: Any
+        rest: list[Any]
         x, y, *rest = term.arguments
-        parameters: Any = None
-        if rest:
-            if not isinstance(rest[0], Constant):
-                return None
-            parameters = rest[0].value
-            if not rest[0].varies:
-                parameters = derive(np.full, fold.count, parameters)
+        if not all(isinstance(argument, Constant) for argument in rest):
+            return None
+        tables = [c.value if c.varies else derive(np.full, fold.count, c.value) for c in rest]
+        first, second, *_ = *tables, None, None
         weights, levels = fold.weights, fold.levels
         if levels is not None and weights is None:
             weights = np.ones(fold.count)
         if levels is None and weights is not None and fold.aggregate == Aggregate.MIN:
             levels = np.zeros(fold.count)
+        left, right = x.operand, y.operand
+        if added := self.kernels.preparation_for(term.op, weights is not None, fold.count):
+            left = right = replace(left, preparation=left.preparation | added)
         step = Instruction(
             Kind.FOLD,
             op=term.op,
-            operands=(self.operand(x.operand), self.operand(y.operand)),
+            operands=(self.operand(left), self.operand(right)),
             aggregate=fold.aggregate,
             omit=omit,
             count=fold.count,
             span=fold.count if fold.varies else 0,
             value=max(identity(fold.aggregate), 0.0),  # no fused maximum has negative terms
-            tables=[weights, parameters, levels],
+            tables=[weights, first, levels if second is None else second],
         )
         return self.add(step, fold.count * (isa.algebra_of(term.op).cost or FOLD_COST))
 
@@ -234,7 +239,7 @@ class Compiler:
 
         term = weighted_term(fold)
         # A sum of products adds each in one step, and so to the same bits as a fused loop.
-        adds_product = op == Op.ADD and type(term) is Apply and term.op == Op.MULTIPLY
+        adds_product = op == Op.ADD and is_product(term)
         parts = term.arguments if isinstance(term, Apply) and adds_product else [term]
 
         def accumulate(values: list[int]) -> None:
@@ -313,6 +318,10 @@ def compares_cells(term: Apply) -> bool:
     """Whether its first two arguments are the left and the right cell of a fold's attribute."""
     cells = [a.shape for a in term.arguments[:2] if isinstance(a, Cell) and a.varies]
     return cells == [Shape.BY_ROW, Shape.BY_COLUMN]
+
+
+def is_product(term: Expr) -> bool:
+    return type(term) in (Apply, Summable) and getattr(term, "op", None) == Op.MULTIPLY
 
 
 def as_threshold(suspect: Expr) -> tuple[Expr, float]:

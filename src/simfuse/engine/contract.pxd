@@ -26,6 +26,12 @@ cpdef enum Preparation:
     BITS = 32  # one bit per non-zero cell; statistic: their number
     WORDS = 64  # the same, for rows that already are 64-bit words
     BYTES = 128  # each float32 holds four signed bytes; statistic: their sum, as an integer
+    # These add a second line for each attribute, after all the first, and after UNIT_SUM.
+    SPLIT_ROOTS = 256  # the square root, and then what rounding took from it
+    WITH_LOGS = 512
+    WITH_X_LOG_X = 1024  # half of it
+    SECOND_LINES = 1792  # any of those
+    MODERATE = 2048  # statistic: 0 if each cell is 0 or has a size within 2^-190 and 2^190
 
 cpdef enum Aggregate:
     SUM  # sum of weight * term

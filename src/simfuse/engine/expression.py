@@ -32,6 +32,8 @@ class Operand:
 
     @property
     def depth(self) -> int:
+        if self.preparation & Preparation.SECOND_LINES:
+            return 2 * self.columns
         return -(-self.columns // 64) if self.preparation == Preparation.BITS else self.columns
 
     def cells(self, line: int | None = None) -> tuple[Expr, Expr]:
@@ -137,6 +139,17 @@ class Tabulated(Apply):
     def __init__(self, op: int, table: Any, count: int, *arguments: Expr) -> None:
         super().__init__(op, *arguments)
         self.table, self.count = table, count
+
+
+class Summable(Apply):
+    """A `term` whose sum over dense rows the kernels have as that of `shortcut`."""
+
+    __slots__ = ("shortcut",)
+
+    def __init__(self, term: Expr, shortcut: Apply) -> None:
+        assert type(term) is Apply
+        super().__init__(term.op, *term.arguments)
+        self.shortcut = shortcut
 
 
 class Fold(Expr):

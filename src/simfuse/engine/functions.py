@@ -14,6 +14,7 @@ from simfuse.engine.expression import (
     Expr,
     Floats,
     Repair,
+    Summable,
     Table,
     Tabulated,
     Value,
@@ -22,7 +23,16 @@ from simfuse.engine.expression import (
 from simfuse.engine.isa import Op, TableOp
 
 MAX_EXACT_POWER = 1024
+SQUARES: dict[Any, int] = {
+    Op.CLIPPED_DIFF: Op.CLIPPED_SQDIFF,
+    Op.RELATIVE_DIFF: Op.SQUARED_RELATIVE,
+}
 RANGE_BLOCK = 16  # as in tables.pxi
+
+
+def summed_as(term: Expr, op: int, *arguments: Value | Floats) -> Expr:
+    """`term`, which a sum over dense rows replaces by this operation of their two cells."""
+    return Summable(term, Apply(op, *arguments))
 
 
 def where(condition: Expr, yes: Value, no: Value) -> Expr:
@@ -71,7 +81,30 @@ def sqrt(x: Value) -> Expr:
 
 
 def log(x: Value) -> Expr:
-    return Apply(Op.LOG, x)
+    plain = Apply(Op.LOG, x)
+    match x:
+        case Apply(op=Op.RATIO, arguments=cells):
+            return summed_as(plain, Op.LOG_RATIO, *cells)
+    scaled = as_scaled_difference(x)
+    return plain if scaled is None else summed_as(plain, Op.LOG_DIFF, *scaled)
+
+
+def log_complement(x: Expr) -> Expr:
+    """log(1 - x), and -inf where x passes 1."""
+    plain, scaled = log(at_least(1 - x, 0)), as_scaled_difference(x)
+    return plain if scaled is None else summed_as(plain, Op.LOG_CLOSENESS, *scaled)
+
+
+def as_scaled_difference(term: Value) -> list[Value] | None:
+    """x, y, c and any limit, if the term is c |x - y| or c min(|x - y|, limit)."""
+    factor: Value = 1.0
+    match term:
+        case Apply(op=Op.MULTIPLY, arguments=[scaled, Constant() as factor]):
+            term = scaled
+    match term:
+        case Apply(op=Op.ABSDIFF | Op.CLIPPED_DIFF, arguments=[x, y, *limit]):
+            return [x, y, factor, *limit]
+    return None
 
 
 def exp(x: Value) -> Expr:
@@ -81,7 +114,10 @@ def exp(x: Value) -> Expr:
 def log1p(x: Expr) -> Expr:
     # log(u) / (u - 1) is smooth, so the rounding of u = 1 + x cancels.
     u = 1 + x
-    return where(equal(u, 1) + equal(u, math.inf), x, log(u) * (x / (u - 1)))
+    plain = where(equal(u, 1) + equal(u, math.inf), x, log(u) * (x / (u - 1)))
+    if isinstance(x, Apply) and x.op == Op.ABSDIFF:
+        return summed_as(plain, Op.LOG1P_DIFF, *x.arguments)
+    return plain
 
 
 def power(x: Expr, p: float) -> Expr:
@@ -93,7 +129,12 @@ def power(x: Expr, p: float) -> Expr:
     if p in (2, 3) and isinstance(x, Apply) and x.op == Op.ABSDIFF:
         return Apply(Op.SQDIFF if p == 2 else Op.CUBEDIFF, *x.arguments)
     if p > MAX_EXACT_POWER or 2 * p != math.floor(2 * p):
-        return exp(log(x) * p)
+        plain = exp(log(x) * p)
+        if isinstance(x, Apply) and x.op == Op.ABSDIFF:
+            return summed_as(plain, Op.POWER_DIFF, *x.arguments, p)
+        return plain
+    if p == 2 and isinstance(x, Apply) and x.op in SQUARES:
+        return summed_as(x * x, SQUARES[x.op], *x.arguments)
     if p == 1:
         return x
     if p % 1:

@@ -1,42 +1,162 @@
-# Logarithm and exponential, by Taylor series on a reduced range: within 2 ulp.
+# Logarithm and exponential, by polynomials on a reduced range: within 2 ulp.
+# Each is a long chain of dependent steps, so they take `count` vectors in step, in place.
+
+cdef extern from *:
+    """
+    /* Chebyshev economisations of Taylor series, with the constant term first:
+     * (2 atanh(s) / s - 2) / z for z = s^2 <= 0.02944; (e^r - 1 - r) / r^2 for |r| <= 0.3466 */
+    #if SIMFUSE_SINGLE
+    static const real LOG_SERIES[] = {
+        0.666666852, 0.399887476, 0.295810951};
+    static const real EXP_SERIES[] = {
+        0.500000001, 0.16666577, 0.0416664649, 0.00836318012, 0.00139336504};
+    #else
+    static const real LOG_SERIES[] = {
+        0.666666666666667, 0.3999999999989895, 0.28571428626199113, 0.22222211101879027,
+        0.18182891314269, 0.15331654528864483, 0.1461722010170369};
+    static const real EXP_SERIES[] = {
+        0.5000000000000001, 0.1666666666666667, 0.04166666666662413, 0.008333333333326136,
+        0.001388888891721154, 0.00019841269874817515, 2.4801521299750923e-05,
+        2.75572554044176e-06, 2.7620086491464514e-07, 2.5105215165649368e-08};
+    #endif
+    enum {
+        LOG_TERMS = sizeof LOG_SERIES / sizeof(real),
+        EXP_TERMS = sizeof EXP_SERIES / sizeof(real)
+    };
+    """
+    const real* LOG_SERIES
+    const real* EXP_SERIES
+    enum:
+        LOG_TERMS
+        EXP_TERMS
+
+cdef enum:
+    BATCH = 8  # the most vectors at a time
+
+
+cdef inline bint all_lanes(mask m) noexcept nogil:
+    return lane_bits(m) == ALL_LANES
+
+
+cdef inline void horner(
+    const real* coefficients, int terms, const vec* x, vec* series, int count
+) noexcept nogil:
+    cdef int n, c
+    for c in range(count):
+        series[c] = splat(coefficients[terms - 1])
+    for n in range(terms - 1):
+        for c in range(count):
+            series[c] = vfma(series[c], x[c], splat(coefficients[terms - 2 - n]))
+
+
+cdef inline void take_logs(vec* x, int count, bint are_normal) noexcept nogil:
+    """If they `are_normal` and positive it is quicker, to the same bits. 0 is then finite."""
+    # log m = 2 atanh s, with s = (m - 1) / (m + 1) and m in [sqrt(1/2), sqrt 2)
+    cdef vec exponent[BATCH]
+    cdef vec z[BATCH]
+    cdef vec series[BATCH]
+    cdef vec m, first
+    cdef int c
+    for c in range(count):
+        if are_normal:
+            m = split_near_one(x[c], &exponent[c])
+        else:
+            m = split(x[c], &first)
+            first = choose(present(m, m), first, m)
+            m = split_near_one(m, &exponent[c])
+            exponent[c] = exponent[c] + first
+        x[c] = (m - splat(1)) / (m + splat(1))
+    for c in range(count):
+        z[c] = x[c] * x[c]
+    horner(LOG_SERIES, LOG_TERMS, z, series, count)
+    for c in range(count):
+        series[c] = vfma(series[c], z[c], splat(2))
+    for c in range(count):
+        x[c] = vfma(exponent[c], splat(0.6931471805599453), x[c] * series[c])
+
+
+cdef inline void take_exps(vec* x, int count, bint less_one, bint are_normal) noexcept nogil:
+    """e^x, or e^x - 1. If the powers `are_normal` it is quicker, to the same bits."""
+    # e^x = 2^n e^r, with |r| <= log(2) / 2
+    cdef real limit = 110 if SIMFUSE_SINGLE else 750
+    cdef vec n[BATCH]
+    cdef vec r[BATCH]
+    cdef vec series[BATCH]
+    cdef vec power
+    cdef int c
+    for c in range(count):
+        r[c] = x[c]
+        if not are_normal and less_one:
+            r[c] = vmin(splat(limit), vmax(splat(-64), x[c]))
+        elif not are_normal:  # -inf is an exact zero, and must not signal an underflow
+            r[c] = choose(equal(x[c], splat(-INFINITY)), splat(0), x[c])
+            r[c] = vmin(splat(limit), vmax(splat(-limit), r[c]))
+        n[c] = nearest_whole_product(r[c], splat(1.4426950408889634))
+    for c in range(count):
+        # log 2 in two parts, the first so short that its product with n is exact
+        r[c] = vfma(n[c], splat(2.1219444005469057e-4), vfma(n[c], splat(-0.693359375), r[c]))
+    horner(EXP_SERIES, EXP_TERMS, r, series, count)
+    for c in range(count):
+        series[c] = vfma(series[c], r[c], splat(1))
+    for c in range(count):
+        if less_one:
+            power = two_to(n[c]) if are_normal else times_two_to(splat(1), n[c])
+            x[c] = vfma(power, series[c] * r[c], power - splat(1))
+        elif are_normal:
+            x[c] = vfma(series[c], r[c], splat(1)) * two_to(n[c])
+        else:
+            power = times_two_to(vfma(series[c], r[c], splat(1)), n[c])
+            x[c] = choose(equal(x[c], splat(-INFINITY)), splat(0), power)
+
 
 cdef inline vec vlog(vec x) noexcept nogil:
-    # log m = 2 atanh s, with s = (m - 1) / (m + 1) and m in [sqrt(1/2), sqrt 2)
-    cdef vec exponent, one = splat(1)
-    cdef vec m = split(x, &exponent)
-    cdef mask high = less(splat(1.4142135623730951), m)
-    m = choose(high, m * splat(0.5), m)
-    exponent = add_where(high, exponent, one)
-    cdef vec s = (m - one) / (m + one)
-    cdef vec z = s * s
-    cdef int n, last = 4 if SIMFUSE_SINGLE else 9
-    cdef vec series = splat(2.0 / (2 * last + 1))
-    for n in range(last):
-        series = vfma(series, z, splat(2.0 / (2 * (last - n) - 1)))
-    return vfma(exponent, splat(0.6931471805599453), s * series)
+    take_logs(&x, 1, False)
+    return x
 
 
 cdef inline vec vexp(vec x, bint less_one) noexcept nogil:
-    # e^x = 2^n e^r, with |r| <= log(2) / 2
-    cdef real limit = 110 if SIMFUSE_SINGLE else 750
-    # -inf is an exact zero, and must not signal an underflow.
-    cdef mask vanishes = equal(x, splat(-INFINITY))
-    if less_one:
-        x = vmin(splat(limit), vmax(splat(-64), x))
+    take_exps(&x, 1, less_one, False)
+    return x
+
+
+cdef inline mask is_normal(vec x) noexcept nogil:
+    return at_most(binade(splat(0)), x) & less(x, splat(INFINITY))
+
+
+cdef void log_batch(vec* x) noexcept nogil:
+    cdef mask normal = is_normal(x[0])
+    cdef int c
+    for c in range(1, BATCH):
+        normal = normal & is_normal(x[c])
+    if all_lanes(normal):
+        take_logs(x, BATCH, True)
     else:
-        x = vmin(splat(limit), vmax(splat(-limit), choose(vanishes, splat(0), x)))
-    cdef vec n = nearest_whole(x * splat(1.4426950408889634))
-    # log 2 in two parts, the first so short that its product with n is exact
-    cdef vec r = vfma(n, splat(-0.693359375), x)
-    r = vfma(n, splat(2.1219444005469057e-4), r)
-    cdef int k, last = 7 if SIMFUSE_SINGLE else 13
-    cdef double coefficient = 1.0 / (5040.0 if SIMFUSE_SINGLE else 6227020800.0)
-    cdef vec series = splat(coefficient)
-    for k in range(last - 2):
-        coefficient *= last - k
-        series = vfma(series, r, splat(coefficient))
-    series = vfma(series, r, splat(1))
-    if less_one:
-        n = times_two_to(splat(1), n)
-        return vfma(n, series * r, n - splat(1))
-    return choose(vanishes, splat(0), times_two_to(vfma(series, r, splat(1)), n))
+        take_logs(x, BATCH, False)
+
+
+cdef inline vec log1p_rest(vec x) noexcept nogil:
+    """log(1 + x) less the logarithm of the rounded 1 + x, for x >= -1/2."""
+    cdef vec rounded = splat(1) + x
+    cdef vec rest = (x - (rounded - splat(1))) / rounded
+    return choose(present(rest, rest), rest, splat(0))
+
+
+cdef void log1p_batch(vec* x) noexcept nogil:
+    cdef vec rest[BATCH]
+    cdef int c
+    for c in range(BATCH):
+        rest[c], x[c] = log1p_rest(x[c]), splat(1) + x[c]
+    log_batch(x)
+    for c in range(BATCH):
+        x[c] = x[c] + rest[c]
+
+
+cdef void exp_batch(vec* x) noexcept nogil:
+    cdef vec largest = splat(0)
+    cdef int c
+    for c in range(BATCH):
+        largest = max_abs(x[c], largest)
+    if all_lanes(less(largest, splat(86 if SIMFUSE_SINGLE else 707))):
+        take_exps(x, BATCH, False, True)
+    else:
+        take_exps(x, BATCH, False, False)

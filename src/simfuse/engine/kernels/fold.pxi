@@ -40,7 +40,7 @@ cdef inline Py_ssize_t block_end(Py_ssize_t start, Py_ssize_t depth) noexcept no
 cdef inline vec accumulate(
     Variant v, vec total, vec x, vec y, vec weight, vec parameter, vec level
 ) noexcept nogil:
-    cdef vec term = operate(v.op, x, y, parameter)
+    cdef vec term = operate_fused(v.op, x, y, parameter)
     if v.aggregate == MAX and v.op == ABSDIFF:
         return max_abs(weight * (x - y) if v.weighted else subtract_by_fma(x, y), total)
     elif v.aggregate == MAX:
@@ -83,6 +83,9 @@ cdef inline void fold_registers(
     cdef const real* parameters = <const real*>task.step.tables[1]
     cdef const real* levels = <const real*>task.step.tables[2]
     cdef Py_ssize_t k, r, c
+    if v.op > WHERE:
+        fold_batches(task.step, weights, left, right, start, stop, totals, v.in_runs)
+        return
     if start == 0 and v.op == BYTE_PRODUCT:  # less what the left side's bias will add
         for c in range(vectors_for(v.op)):
             x = load(right[c] + (task.step.count + 1) * PANEL)
@@ -249,5 +252,9 @@ cdef int fold(Workspace* work, const Instruction* step, Py_ssize_t outer) noexce
     if step.span:
         task.weights += outer * step.span
     claim(work, step)
-    specialise(fold_with, step.op, &task)
+    # One copy serves all the costly sums.
+    if step.op > WHERE or work.job.operands[step.operands[0]].preparation & MODERATE:
+        fold_tile(Variant(WHERE + 1, SUM, False, False, False, False), &task)
+    else:
+        specialise(fold_with, step.op, &task)
     return 0

@@ -41,6 +41,22 @@ cpdef enum Op:
     LESS
     EQUAL
     WHERE
+    # Only summed, by batches.pxi, in place of an expression that has them as its shortcut.
+    CLIPPED_SQDIFF  # min(|x - y|, z)^2
+    SQUARED_RELATIVE  # RELATIVE_DIFF^2
+    CHI_SQUARED  # |x - y| RELATIVE_DIFF
+    POWER_DIFF  # |x - y|^z
+    BELL  # e^(-z (x - y)^2)
+    BELL_GAP  # 1 - BELL
+    LOG1P_DIFF  # log(1 + |x - y|)
+    LOG_DIFF  # log(z |x - y|). In this and the next, a fourth argument clips |x - y|
+    LOG_CLOSENESS  # log max(1 - z |x - y|, 0)
+    LOG_RATIO  # log RATIO
+    # The same, for rows that have a second line for each attribute.
+    ROOT_SQDIFF  # (sqrt x - sqrt y)^2
+    ROOT_EXCESS  # sqrt(x y) - min(x, y)
+    LOG_DIFF_PRODUCT  # (x - y)(log x - log y)
+    ENTROPY_GAP  # (x log x + y log y) / 2 - m log m, with m = (x + y) / 2, for x and y <= 1
 
 
 # The columns of `isa.Algebra`, for the operations that have more than its defaults.
@@ -60,11 +76,28 @@ algebra = {
     **dict.fromkeys((DIVIDE, SQRT), ("first", False, 1.5)),
     **dict.fromkeys((LOG, EXP), ("", False, 3.0)),
     **dict.fromkeys((X_LOG_X, ONE_MINUS_EXP), ("first", False, 3.0)),
+    **dict.fromkeys((CLIPPED_SQDIFF, ROOT_SQDIFF, ROOT_EXCESS), ("", False, 0.6)),
+    **dict.fromkeys((LOG1P_DIFF, LOG_DIFF, LOG_CLOSENESS, LOG_DIFF_PRODUCT), ("", False, 1.0)),
+    **dict.fromkeys((SQUARED_RELATIVE, CHI_SQUARED, LOG_RATIO), ("", False, 1.5)),
+    **dict.fromkeys((BELL, BELL_GAP, ENTROPY_GAP), ("", False, 3.0)),
+    POWER_DIFF: ("", False, 6.0),
 }
+
+
+def preparation_for(int op, bint weighted, Py_ssize_t count):
+    """What packing must add for a fused sum of this operation over so many attributes."""
+    # In float32 a division is quick, and products of divisors have little range.
+    if is_quotient(op) and not (SIMFUSE_SINGLE or weighted):
+        return MODERATE if op != RELATIVE_DIFF or count >= 32 else AS_IS
+    if op == ROOT_SQDIFF or op == ROOT_EXCESS:
+        return SPLIT_ROOTS
+    return {LOG_DIFF_PRODUCT: WITH_LOGS, ENTROPY_GAP: WITH_X_LOG_X}.get(op, AS_IS)
 
 
 def is_fused(int op, int aggregate, bint omit):
     """Whether the register-tiled loop is compiled for these steps."""
+    if op > WHERE:
+        return aggregate == SUM
     # Maxima and minima pass over a NaN term, which only plain differences give.
     return op <= (RATIO_GAP if aggregate == SUM else SQDIFF if omit else MISMATCH)
 
@@ -73,7 +106,19 @@ cdef inline vec indicator(mask m) noexcept nogil:
     return choose(m, splat(1), splat(0))
 
 
-cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
+cdef inline vec relative_diff(vec x, vec y) noexcept nogil:
+    """|x - y| / (|x| + |y|), and 0 for two zeros."""
+    cdef vec size = vabs(x) + vabs(y)
+    return vabs(x - y) / choose(equal(size, splat(0)), splat(1), size)
+
+
+cdef inline vec ratio(vec x, vec y) noexcept nogil:
+    """min / max of values >= 0, and 1 for equal ones."""
+    return choose(equal(x, y), splat(1), vmin(x, y) / vmax(y, x))
+
+
+cdef inline vec operate_fused(int op, vec x, vec y, vec z) noexcept nogil:
+    """Apart from the rest, which would slow the compiler in every copy of the fused loop."""
     if op == ABSDIFF:
         return vabs(x - y)
     elif op == SQDIFF:
@@ -86,11 +131,10 @@ cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
         return min_abs(x - y, z)
     elif op == ABSSUM:
         return vabs(x + y)
-    elif op == RELATIVE_DIFF:  # |x - y| / (|x| + |y|), and 0 for two zeros
-        z = vabs(x) + vabs(y)
-        return vabs(x - y) / choose(equal(z, splat(0)), splat(1), z)
-    elif op == RATIO:  # min / max of values >= 0, and 1 for equal ones
-        return choose(equal(x, y), splat(1), vmin(x, y) / vmax(y, x))
+    elif op == RELATIVE_DIFF:
+        return relative_diff(x, y)
+    elif op == RATIO:
+        return ratio(x, y)
     elif op == RATIO_GAP:  # 1 - RATIO
         return choose(equal(x, y), splat(0), vabs(x - y) / vmax(x, y))
     elif op == PRESENT:
@@ -103,6 +147,12 @@ cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
         return vmin(x, y)
     elif op == LARGER:  # y if either is NaN
         return vmax(x, y)
+    return splat(NAN)
+
+
+cdef inline vec operate(int op, vec x, vec y, vec z) noexcept nogil:
+    if op <= RATIO_GAP:
+        return operate_fused(op, x, y, z)
     elif op == ADD:
         return x + y
     elif op == DIVIDE:

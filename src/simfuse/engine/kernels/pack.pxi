@@ -259,7 +259,7 @@ cdef void pack(
                 store(gaps + v * LANES, splat(0))
             else:
                 if preparation != BITS:
-                    store(gaps + v * LANES, find_gaps(panel + v * LANES, depth))
+                    store(gaps + v * LANES, find_gaps(panel + v * LANES, columns))
                 if lane_bits(present(load(gaps + v * LANES), splat(0))) != ALL_LANES:
                     operand.has_gaps = True
             if preparation != AS_IS:

@@ -127,6 +127,50 @@ cdef vec to_distribution(real* lanes, Py_ssize_t depth, bint root) noexcept nogi
     return vmax(indicator(less(lowest, splat(0))), indicator(equal(highest, splat(0))))
 
 
+cdef inline vec root_rest(vec x, vec root) noexcept nogil:
+    """sqrt(x) - root, by Dekker's exact square. Halving keeps that from overflowing."""
+    cdef vec half = root * splat(0.5)
+    cdef vec spread = half * splat(4097 if SIMFUSE_SINGLE else 134217729)
+    cdef vec high = spread - (spread - half)
+    cdef vec low = half - high
+    cdef vec rest = ((x * splat(0.25) - high * high) - (high + high) * low) - low * low
+    return choose(equal(x, splat(0)), x, rest / half)
+
+
+cdef void add_second_lines(real* lanes, Py_ssize_t columns, int preparation) noexcept nogil:
+    cdef real* second = lanes + columns * PANEL
+    cdef vec logs[BATCH]
+    cdef vec x
+    cdef Py_ssize_t k, c
+    for k in range(columns):
+        x = load(lanes + k * PANEL)
+        if preparation & SPLIT_ROOTS:
+            store(lanes + k * PANEL, vsqrt(x))
+            store(second + k * PANEL, root_rest(x, vsqrt(x)))
+            continue
+        if k % BATCH == 0:
+            for c in range(BATCH):
+                logs[c] = load(lanes + min(k + c, columns - 1) * PANEL)
+            log_batch(logs)
+        if preparation & WITH_X_LOG_X:
+            x = choose(equal(x, splat(0)), x, x * splat(0.5) * logs[k % BATCH])
+        else:
+            x = logs[k % BATCH]
+        store(second + k * PANEL, x)
+
+
+cdef vec has_extremes(const real* lanes, Py_ssize_t depth) noexcept nogil:
+    """1 for the rows that are not MODERATE."""
+    cdef vec size, found = splat(0)
+    cdef mask is_tiny
+    cdef Py_ssize_t k
+    for k in range(depth):
+        size = vabs(load(lanes + k * PANEL))
+        is_tiny = less(splat(0), size) & less(size, splat(2.0 ** -190))
+        found = vmax(indicator(is_tiny | less(splat(2.0 ** 190), size)), found)
+    return found
+
+
 cdef vec prepare(const Operand* operand, real* lanes) noexcept nogil:
     """Prepares the rows in place, and returns their statistic."""
     cdef const real* weights = <const real*>operand.weights
@@ -136,6 +180,14 @@ cdef vec prepare(const Operand* operand, real* lanes) noexcept nogil:
         return count_bits(lanes, depth)
     if preparation & BYTES:
         return sum_bytes(lanes, depth)
+    if preparation & MODERATE:
+        return has_extremes(lanes, depth)
+    cdef vec statistic = splat(0)
+    if preparation & SECOND_LINES:
+        if preparation & UNIT_SUM:
+            statistic = to_distribution(lanes, operand.columns, False)
+        add_second_lines(lanes, operand.columns, preparation)
+        return statistic
     if preparation & UNIT_SUM:
         return to_distribution(lanes, depth, preparation & ROOT)
     cdef vec squares = bring_in_range(lanes, depth, weights)

@@ -72,6 +72,8 @@ typedef float singles __attribute__((vector_size(LANES * 4)));
     CASES_4(f, n, task) CASES_4(f, n + 4, task) CASES_4(f, n + 8, task) CASES_4(f, n + 12, task)
 #define specialise(f, code, task) \
     switch (code) { CASES_16(f, 0, task) CASES_16(f, 16, task) CASES_16(f, 32, task) }
+/* The same for the 16 codes from `first`: even an empty case takes time to compile. */
+#define specialise_from(f, first, code, task) switch (code) { CASES_16(f, first, task) }
 
 /* Memory */
 
@@ -254,6 +256,26 @@ PRIMITIVE vec nearest_whole(vec x) {
     return (x + shift) - shift;
 }
 
+/* The same of x * y. */
+PRIMITIVE vec nearest_whole_product(vec x, vec y) {
+    vec shift = POWER_OF_TWO(MANTISSA_BITS) + POWER_OF_TWO(MANTISSA_BITS - 1);
+    return vfma(x, y, shift) - shift;
+}
+
+/* 2^n, for a whole n that makes it normal. */
+PRIMITIVE vec two_to(vec n) {
+    vec shift = POWER_OF_TWO(MANTISSA_BITS) + splat(EXPONENT_BIAS);
+    return (vec)((words)(n + shift) << MANTISSA_BITS);
+}
+
+/* x = mantissa * 2^exponent with the mantissa in [sqrt(1/2), sqrt 2), for a normal x > 0. */
+PRIMITIVE vec split_near_one(vec x, vec *exponent) {
+    vec shift = POWER_OF_TWO(MANTISSA_BITS);
+    words least = (words)splat(0.7071067811865476), bits = (words)x + ((words)splat(1) - least);
+    *exponent = (vec)((bits >> MANTISSA_BITS) | (words)shift) - (shift + splat(EXPONENT_BIAS));
+    return (vec)((bits & (((word)1 << MANTISSA_BITS) - 1)) + least);
+}
+
 /* split: x = mantissa * 2^exponent with the mantissa in [1, 2), for x > 0. The exponent
  * is -inf for 0, inf for inf, and one of the two is NaN for NaN or a negative number.
  * times_two_to: x * 2^n, for whole n within twice the range of exponents. */
@@ -275,9 +297,8 @@ PRIMITIVE vec split(vec x, vec *exponent) {
     return (vec)((bits & (((word)1 << MANTISSA_BITS) - 1)) | (words)splat(1));
 }
 PRIMITIVE vec times_two_to(vec x, vec n) {
-    vec half = nearest_whole(n * splat(0.5)), shift = POWER_OF_TWO(MANTISSA_BITS) + splat(EXPONENT_BIAS);
-    return x * (vec)((words)(half + shift) << MANTISSA_BITS)
-             * (vec)((words)(n - half + shift) << MANTISSA_BITS);
+    vec half = nearest_whole(n * splat(0.5));
+    return x * two_to(half) * two_to(n - half);
 }
 #endif
 

@@ -14,6 +14,9 @@ cdef extern from "simd.h" nogil:
         SIMFUSE_SINGLE
 
     void specialise(void (*function)(int, void*) noexcept nogil, int code, void* task)
+    void specialise_from(
+        void (*function)(int, void*) noexcept nogil, int first, int code, void* task
+    )
 
     vec splat(real x)
     vec load(const real* p)
@@ -50,6 +53,9 @@ cdef extern from "simd.h" nogil:
     vec binade(vec x)
     vec inverse_binade(vec x)
     vec nearest_whole(vec x)
+    vec nearest_whole_product(vec x, vec y)
+    vec two_to(vec n)
+    vec split_near_one(vec x, vec* exponent)
     vec split(vec x, vec* exponent)
     vec times_two_to(vec x, vec n)
 

@@ -29,6 +29,7 @@ from simfuse.measures.steps.compare import (
     RELATIVE_DIFF,
     SQDIFF,
     Comparison,
+    RelativeDifference,
     fused,
     gaussian,
 )
@@ -45,7 +46,16 @@ def root_difference(x: Expr, y: Expr) -> Expr:
 
 def root_excess(x: Expr, y: Expr) -> Expr:
     """sqrt(xy) - min(x, y)."""
-    return smaller(fn.sqrt(x), fn.sqrt(y)) * root_difference(x, y)
+    excess = smaller(fn.sqrt(x), fn.sqrt(y)) * root_difference(x, y)
+    return fn.summed_as(excess, Op.ROOT_EXCESS, x, y)
+
+
+def squared_chord(x: Expr, y: Expr) -> Expr:
+    return fn.summed_as(fn.power(root_difference(x, y), 2), Op.ROOT_SQDIFF, x, y)
+
+
+def chi_squared(x: Expr, y: Expr) -> Expr:
+    return fn.summed_as(absdiff(x, y) * relative_diff(x, y), Op.CHI_SQUARED, x, y)
 
 
 def jeffreys(p: Expr, q: Expr) -> Expr:
@@ -53,15 +63,11 @@ def jeffreys(p: Expr, q: Expr) -> Expr:
     return fn.where(fn.equal(gap, 0), 0, gap * fn.log1p(gap / Apply(Op.MINIMUM, p, q)))
 
 
-SQUARED_RELATIVE = Comparison(
+SQUARED_RELATIVE = RelativeDifference(
     "relative_diff^2", bounded=True, term=lambda x, y: fn.power(relative_diff(x, y), 2)
 )
-SQUARED_CHORD = Comparison(
-    "sqdiff of roots", degree=1, term=lambda x, y: fn.power(root_difference(x, y), 2)
-)
-CHI_SQUARED = Comparison(
-    "sqdiff / (x + y)", degree=1, term=lambda x, y: absdiff(x, y) * relative_diff(x, y)
-)
+SQUARED_CHORD = Comparison("sqdiff of roots", degree=1, term=squared_chord)
+CHI_SQUARED = RelativeDifference("sqdiff / (x + y)", degree=1, term=chi_squared)
 MAX_MIN = Shares("absdiff, min", absdiff, smaller)
 EXTENDED_JACCARD = Shares("sqdiff, product", SQDIFF.term, product)
 
@@ -234,7 +240,9 @@ ENTRIES = [
     of_proportions(
         "jeffreys",
         "d = sum (p - q) log(p / q)",
-        OnProportions(("(p - q) log(p / q)", "none"), jeffreys, lambda t: t),
+        OnProportions(
+            ("(p - q) log(p / q)", "none"), jeffreys, lambda t: t, shortcut=Op.LOG_DIFF_PRODUCT
+        ),
         source=PHILENTROPY,
     ),
     of_proportions(

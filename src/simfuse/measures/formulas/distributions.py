@@ -31,7 +31,7 @@ class JensenShannon(Formula):
         # One logarithm for each pair and column: the other two belong to the rows.
         mean = p * 0.5 + q * 0.5
         gap = (x_log_x(p) * 0.5 + x_log_x(q) * 0.5) - x_log_x(mean)
-        square = columns.sum(gap, None)
+        square = columns.sum(fn.summed_as(gap, Op.ENTROPY_GAP, p, q), None)
 
         # The same as mean * f(s), with s = |p - q| / (p + q), in a form that cannot cancel:
         # f = s atanh s + log(1 - s^2) / 2 for small s, and the plain one for large.
@@ -98,6 +98,7 @@ class OnProportions(Formula):
     finish: Callable[[Expr], Expr]
     of_roots: bool = False
     is_linear: bool = True  # `finish` only scales
+    shortcut: int | None = None  # an operation for the term, which loses close pairs' digits
 
     def steps(self) -> tuple[str, str, str]:
         return f"{self.words[0]} of proportions", "sum", self.words[1]
@@ -105,7 +106,10 @@ class OnProportions(Formula):
     def score(self, scope: Scope) -> Score:
         columns, p, q = proportions(scope, self.of_roots)
         term = self.term(p, q)
-        total = columns.sum(term, None)
+        total = careful = columns.sum(term, None)
+        if self.shortcut is not None and columns.sparse is None and not scope.omit:
+            quick = columns.sum(fn.summed_as(term, self.shortcut, p, q), None)
+            total = Repair(quick, quick < fn.cancellation_limit(scope.limits), lambda: careful)
         breakdown = Breakdown(
             [Terms(term, fn.present(p, q), scope.count)], total, "the sum", by_size=True
         )

@@ -197,7 +197,9 @@ def mean_of_logs(logs: Groups) -> Expr:
 
 
 def log_closeness(group: Group) -> Expr:
-    return group.log_closeness or fn.log(group.closeness or fn.at_least(1 - group.value, 0))
+    if group.log_closeness:
+        return group.log_closeness
+    return fn.log(group.closeness) if group.closeness else fn.log_complement(group.value)
 
 
 def log_near_one(group: Group) -> Expr:

@@ -79,12 +79,12 @@ class Comparison(Step):
 class Gaussian(Comparison):
     def group(self, columns: Columns, scale: Table | None, clip: bool = False) -> Group:
         rate = 0.5 / self.parameters[0] ** 2
-        exponent = self.term(columns.x, columns.y) * Constant(
-            rate if scale is None else derive(lambda scale: rate / scale**2, scale)
-        )
+        rates = Constant(rate if scale is None else derive(lambda s: rate / s**2, scale))
+        x, y = columns.x, columns.y
+        exponent = self.term(x, y) * rates
         return columns.group(
-            fn.one_minus_exp(exponent),
-            closeness=fn.exp(-exponent),
+            fn.summed_as(fn.one_minus_exp(exponent), Op.BELL_GAP, x, y, rates),
+            closeness=fn.summed_as(fn.exp(-exponent), Op.BELL, x, y, rates),
             log_closeness=-exponent,
             far_log=lambda: -exponent,
         )
@@ -117,7 +117,7 @@ class OwnComparison(Comparison):
 
 @dataclass(frozen=True, repr=False)
 class RelativeDifference(Comparison):
-    """|x - y| / (|x| + |y|), whose divisor overflows for the very largest numbers."""
+    """Made of |x - y| / (|x| + |y|), whose divisor overflows for the very largest numbers."""
 
     def group(self, columns: Columns, scale: Table | None, clip: bool = False) -> Group:
         x, y = columns.x, columns.y
@@ -127,10 +127,10 @@ class RelativeDifference(Comparison):
             if term is not plain.term:
                 return columns.fold(term, count, *how)
             size = abs(x) + abs(y)
-            halved = fn.where(size < np.inf, term, self.term(x * 0.5, y * 0.5))
+            halved = fn.where(size < np.inf, term, self.term(x * 0.5, y * 0.5) * 2**self.degree)
             return fn.within_range(
                 columns.fold(term, count, *how),
-                lambda: Constant(1.0),
+                lambda: columns.fold(fn.equal(size, np.inf), count, Aggregate.SUM) > 0,
                 lambda: columns.fold(halved, count, *how),
             )
 
