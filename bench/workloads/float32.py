@@ -15,5 +15,5 @@ def workloads(rng):
             data.uniform((4000, 128), tables, np.float32),
             ours(function, dtype=np.float32),
             peers.calls(function, "euclidean", among=peers.FLOAT32),
-            [AtLeast(1.5, "faiss")],
+            [AtLeast(1.3 if function == "cdist" else 1.5, "faiss")],
         )

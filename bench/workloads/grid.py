@@ -14,9 +14,9 @@ METRICS += ["cosine", "correlation", "braycurtis", "canberra", "hamming"]
 BLAS_METRICS = ("euclidean", "sqeuclidean", "cosine")
 
 # A floor and a goal for each cell, and for the mean.
-AGAINST_SCIPY = [AtLeast(factor, "SciPy") for factor in (2.5, 4)]
-AGAINST_SCIPY += [GeometricMean("grid", AtLeast(factor, "SciPy")) for factor in (6, 8)]
-WITH_AVX2 = [GeometricMean("grid with AVX2", AtLeast(6, "SciPy"))]
+AGAINST_SCIPY = [AtLeast(factor, "SciPy") for factor in (3.5, 4)]
+AGAINST_SCIPY += [GeometricMean("grid", AtLeast(factor, "SciPy")) for factor in (8, 10)]
+WITH_AVX2 = [AtLeast(3.5, "SciPy"), GeometricMean("grid with AVX2", AtLeast(7, "SciPy"))]
 
 
 def cells():

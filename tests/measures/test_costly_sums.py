@@ -188,13 +188,29 @@ def test_extreme_rows_are_right_and_change_no_other_pair(op, rng, each_isa):
     np.testing.assert_array_equal(found[-6:], sf.pdist(X[8:], CASES[op][0]()))
 
 
+@pytest.mark.parametrize("op", [*SUMS, "LOG_DIFF", "LOG_RATIO", "POWER_DIFF"])
+def test_float32_products_that_would_leave_the_range(op, rng, each_isa):
+    X = rng.uniform(0.5, 1, (8, 35)).astype(np.float32)
+    X[:2] *= np.float32(1e-14)
+    X[2:4] *= np.float32(1e14)
+    found = sf.pdist(X, CASES[op][0](), dtype=np.float32)
+    assert_close(found, expected(op, X), 1e-5, 0)
+    np.testing.assert_array_equal(found[-6:], sf.pdist(X[4:], CASES[op][0](), dtype=np.float32))
+
+
+@pytest.mark.parametrize("nan_policy", ["propagate", "omit"])
+def test_jeffreys_reads_a_negative_zero_as_zero(nan_policy):
+    X = [[1, -0.0, 2, 1], [1, 1, 2, 1], [1, 1, 1, np.nan]]
+    assert sf.pdist(X, "jeffreys", nan_policy=nan_policy)[0] == np.inf
+
+
 def test_jeffreys_repairs_close_pairs():
     X = np.full((2, 64), 1 / 64)
     X[1, :2] += 2.0**-36 * np.array([1, -1])
     with mpmath.workdps(60):
         exact = sum((mpmath.mpf(p) - q) * mpmath.log(mpmath.mpf(p) / q) for p, q in X.T)
     X = X[:, ::-1] * 64
-    assert_close(sf.pdist(X, "jeffreys"), float(exact), 1e-6, 0)
+    assert_close(sf.pdist(X, "jeffreys"), float(exact), 1e-12, 0)
 
 
 def test_gaussian_similarities_down_to_the_least(rng, folded):

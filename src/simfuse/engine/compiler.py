@@ -40,7 +40,7 @@ TABLE_COST = 8.0
 
 # Up to how many attributes, a tile of (rows, columns). Narrow data is bound by writing the
 # result, which likes long runs; wide data by reading the rows, which likes squares.
-TILES = [(8, (4, 256)), (48, (8, 128)), (math.inf, (64, 64))]
+TILES = [(8, (4, 256)), (48, (8, 256)), (math.inf, (64, 64))]
 SPARSE_TILE = (4, 1024)  # each stored cell costs one search for each tile that it is in
 PYTHON_TILE = (64, 256)  # large enough to hide the cost of a Python call
 BYTE_TILE = (96, 64)  # tall, since the products are quicker than memory
@@ -216,6 +216,9 @@ class Compiler:
             levels = np.zeros(fold.count)
         left, right = x.operand, y.operand
         if added := self.kernels.preparation_for(term.op, weights is not None, fold.count):
+            allowed = Preparation.UNIT_SUM if added & Preparation.SECOND_LINES else 0
+            if left is not right or left.preparation not in (Preparation.AS_IS, allowed):
+                return None
             left = right = replace(left, preparation=left.preparation | added)
         step = Instruction(
             Kind.FOLD,

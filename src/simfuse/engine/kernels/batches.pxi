@@ -17,6 +17,8 @@ cdef struct BatchTask:
     real reach  # within 2^-reach and 2^reach, differences and their powers are normal
     bint omit
     bint multiplies  # terms are joined as in products.pxi
+    Py_ssize_t rows  # from `left` on, in one panel
+    Py_ssize_t pitch  # between their totals
     real* totals
     bint continues  # from the totals, and not from 0
     bint adds  # to the totals
@@ -87,26 +89,20 @@ cdef inline void raise_terms(vec* terms, const BatchTask* task, bint hurries) no
     cdef vec found[BATCH]
     cdef vec spilt[BATCH]  # so that the others can stay in registers
     cdef vec least = splat(1), total = splat(0)
-    cdef real power = task.parameters[0]
+    cdef real rate = task.parameters[0] * LOG2_E
     cdef vec bound = two_to(splat(task.reach))
     cdef int t
     for t in range(BATCH):  # ties are common, and must not leave the quick way
-        found[t] = add_where(equal(terms[t], splat(0)), terms[t], splat(1))
+        found[t] = choose(equal(terms[t], splat(0)), splat(1), terms[t])
         least, total = vmin(found[t], least), total + terms[t]
     if hurries and all_lanes(less(total, bound) & less(splat(1), least * bound)):
-        take_logs(found, SPAN, True)
-        take_logs(found + SPAN, SPAN, True)
-        for t in range(BATCH):
-            found[t] = found[t] * splat(power)
-        take_exps(found, SPAN, False, True)
-        take_exps(found + SPAN, SPAN, False, True)
+        take_logs(found, BATCH, True)
+        take_powers(found, rate, BATCH, False, True)
     else:
         for t in range(BATCH):
             spilt[t] = found[t]
         log_batch(spilt)
-        for t in range(BATCH):
-            spilt[t] = spilt[t] * splat(power)
-        exp_batch(spilt)
+        power_batch(spilt, rate)
         for t in range(BATCH):
             found[t] = spilt[t]
     for t in range(BATCH):
@@ -124,10 +120,7 @@ cdef inline void finish_terms(
         raise_terms(terms, task, hurries)
         return
     for t in range(BATCH):
-        if op == BELL or op == BELL_GAP:
-            found[t] = splat(0) - (vmin(splat(64), terms[t]) if op == BELL_GAP else terms[t])
-        else:
-            found[t] = terms[t]
+        found[t] = vmin(splat(64), terms[t]) if op == BELL_GAP else terms[t]
     if op == LOG1P_DIFF:
         log1p_batch(found)
     elif is_logarithm(op):
@@ -136,16 +129,16 @@ cdef inline void finish_terms(
         take_logs(found, SPAN, True)
         take_logs(found + SPAN, SPAN, True)
     elif op == BELL_GAP:
-        take_exps(found, BATCH, True, True)
+        take_powers(found, -LOG2_E, BATCH, True, True)
     elif op == BELL:
-        exp_batch(found)
+        power_batch(found, -LOG2_E)
     for t in range(BATCH):
         if op == BELL_GAP:
-            terms[t] = splat(0) - found[t]
+            terms[t] = negative(found[t])
         elif op == ENTROPY_GAP:
             at = (k + min(t // 2, count - 1)) * PANEL + task.second
             ends = splat(task.left[at]) + load(task.right[t % 2] + at)
-            terms[t] = ends - terms[t] * found[t]
+            terms[t] = vfma(negative(terms[t]), found[t], ends)
         else:
             terms[t] = found[t]
 
@@ -175,34 +168,42 @@ cdef inline void add_batch(
             totals[t % 2] = totals[t % 2] + terms[t]
 
 
-cdef inline void batches_with(int op, void* context) noexcept nogil:
-    cdef BatchTask task = (<BatchTask*>context)[0]
+cdef inline void sum_row(int op, const BatchTask* task) noexcept nogil:
     cdef vec totals[2]
     cdef Py_ssize_t k = task.start
     cdef int c, count
-    if not (WHERE < op <= ENTROPY_GAP or (op == RELATIVE_DIFF and not SIMFUSE_SINGLE)):
-        return
-    if op == POWER_DIFF:
-        task.reach = <int>((120 if SIMFUSE_SINGLE else 1000) / max(task.parameters[0], <real>1))
     for c in range(2):
         totals[c] = load(task.totals + c * LANES) if task.continues else splat(0)
     if is_logarithm(op) and task.multiplies:
-        add_log_of_product(op, &task, totals)
+        add_log_of_product(op, task, totals)
         k = task.stop
     elif is_quotient(op) and task.multiplies and not SIMFUSE_SINGLE:
-        add_quotients(op, &task, totals)
+        add_quotients(op, task, totals)
         k = task.stop
     while k + SPAN <= task.stop and not task.omit and op != RELATIVE_DIFF:
-        add_batch(op, &task, k, SPAN, True, totals)
+        add_batch(op, task, k, SPAN, True, totals)
         k += SPAN
     while k < task.stop:
         count = min(task.stop - k, <Py_ssize_t>SPAN)
-        add_batch(op, &task, k, count, False, totals)
+        add_batch(op, task, k, count, False, totals)
         k += SPAN
     for c in range(2):
         if task.adds:
             totals[c] = totals[c] + load(task.totals + c * LANES)
         store(task.totals + c * LANES, totals[c])
+
+
+cdef inline void batches_with(int op, void* context) noexcept nogil:
+    cdef BatchTask task = (<BatchTask*>context)[0]
+    cdef Py_ssize_t _
+    if not (WHERE < op <= ENTROPY_GAP or (op == RELATIVE_DIFF and not SIMFUSE_SINGLE)):
+        return
+    if op == POWER_DIFF:
+        task.reach = <int>((120 if SIMFUSE_SINGLE else 1000) / max(task.parameters[0], <real>1))
+    for _ in range(task.rows):
+        sum_row(op, &task)
+        task.left += 1
+        task.totals += task.pitch
 
 
 cdef void run_batches(int op, BatchTask* task) noexcept nogil:
@@ -213,8 +214,9 @@ cdef void run_batches(int op, BatchTask* task) noexcept nogil:
 
 
 cdef inline void fold_batches(
-    const Instruction* step, const real* weights, const real* left, const real** right,
-    Py_ssize_t start, Py_ssize_t stop, real* totals, bint in_runs,
+    const Instruction* step, const real* weights, Py_ssize_t rows, const real* left,
+    const real** right, Py_ssize_t start, Py_ssize_t stop, real* totals, Py_ssize_t pitch,
+    bint continues, bint adds,
 ) noexcept nogil:
     cdef BatchTask task
     task.left, task.right[0], task.right[1] = left, right[0], right[1]
@@ -222,5 +224,5 @@ cdef inline void fold_batches(
     task.limits, task.second = <const real*>step.tables[2], step.count * PANEL
     task.omit, task.multiplies = step.omit, weights == NULL
     task.start, task.stop, task.totals = start, stop, totals
-    task.continues, task.adds = start > 0 and not in_runs, in_runs
+    task.continues, task.adds, task.rows, task.pitch = continues, adds, rows, pitch
     run_batches(step.op, &task)

@@ -4,12 +4,15 @@
 cdef extern from *:
     """
     /* Chebyshev economisations of Taylor series, with the constant term first:
-     * (2 atanh(s) / s - 2) / z for z = s^2 <= 0.02944; (e^r - 1 - r) / r^2 for |r| <= 0.3466 */
+     * (2 atanh(s) / s - 2) / z for z = s^2 <= 0.02944; (e^r - 1 - r) / r^2 for |r| <= 0.3466;
+     * and from that, (2^r - 1) / r for |r| <= 1/2 */
     #if SIMFUSE_SINGLE
     static const real LOG_SERIES[] = {
         0.666666852, 0.399887476, 0.295810951};
     static const real EXP_SERIES[] = {
         0.500000001, 0.16666577, 0.0416664649, 0.00836318012, 0.00139336504};
+    static const real POWER_SERIES[] = {
+        0.693147181, 0.240226507, 0.0555038101, 0.00961808253, 0.00133813138, 0.000154531733};
     #else
     static const real LOG_SERIES[] = {
         0.666666666666667, 0.3999999999989895, 0.28571428626199113, 0.22222211101879027,
@@ -18,14 +21,22 @@ cdef extern from *:
         0.5000000000000001, 0.1666666666666667, 0.04166666666662413, 0.008333333333326136,
         0.001388888891721154, 0.00019841269874817515, 2.4801521299750923e-05,
         2.75572554044176e-06, 2.7620086491464514e-07, 2.5105215165649368e-08};
+    static const real POWER_SERIES[] = {
+        0.6931471805599453, 0.24022650695910075, 0.05550410866482159, 0.009618129107618658,
+        0.0013333558146416927, 0.00015403530424792965, 1.5252733829849204e-05,
+        1.321545162116959e-06, 1.017806243796813e-07, 7.0709805831389205e-09,
+        4.45496215828694e-10};
     #endif
+    #define LOG2_E 1.4426950408889634
     enum {
         LOG_TERMS = sizeof LOG_SERIES / sizeof(real),
         EXP_TERMS = sizeof EXP_SERIES / sizeof(real)
     };
     """
+    const double LOG2_E
     const real* LOG_SERIES
     const real* EXP_SERIES
+    const real* POWER_SERIES
     enum:
         LOG_TERMS
         EXP_TERMS
@@ -75,38 +86,30 @@ cdef inline void take_logs(vec* x, int count, bint are_normal) noexcept nogil:
         x[c] = vfma(exponent[c], splat(0.6931471805599453), x[c] * series[c])
 
 
-cdef inline void take_exps(vec* x, int count, bint less_one, bint are_normal) noexcept nogil:
-    """e^x, or e^x - 1. If the powers `are_normal` it is quicker, to the same bits."""
-    # e^x = 2^n e^r, with |r| <= log(2) / 2
-    cdef real limit = 110 if SIMFUSE_SINGLE else 750
+cdef inline void take_powers(
+    vec* x, real rate, int count, bint less_one, bint are_normal
+) noexcept nogil:
+    """2^(rate x), perhaps less 1, which needs powers that `are_normal`.
+
+    Quicker than `vexp`, and as good where x is itself rounded.
+    """
     cdef vec n[BATCH]
-    cdef vec r[BATCH]
     cdef vec series[BATCH]
     cdef vec power
     cdef int c
     for c in range(count):
-        r[c] = x[c]
-        if not are_normal and less_one:
-            r[c] = vmin(splat(limit), vmax(splat(-64), x[c]))
-        elif not are_normal:  # -inf is an exact zero, and must not signal an underflow
-            r[c] = choose(equal(x[c], splat(-INFINITY)), splat(0), x[c])
-            r[c] = vmin(splat(limit), vmax(splat(-limit), r[c]))
-        n[c] = nearest_whole_product(r[c], splat(1.4426950408889634))
+        n[c] = nearest_whole_product(x[c], splat(rate))
     for c in range(count):
-        # log 2 in two parts, the first so short that its product with n is exact
-        r[c] = vfma(n[c], splat(2.1219444005469057e-4), vfma(n[c], splat(-0.693359375), r[c]))
-    horner(EXP_SERIES, EXP_TERMS, r, series, count)
-    for c in range(count):
-        series[c] = vfma(series[c], r[c], splat(1))
+        x[c] = vfma(x[c], splat(rate), negative(n[c]))
+    horner(POWER_SERIES, EXP_TERMS + 1, x, series, count)
     for c in range(count):
         if less_one:
-            power = two_to(n[c]) if are_normal else times_two_to(splat(1), n[c])
-            x[c] = vfma(power, series[c] * r[c], power - splat(1))
+            power = two_to(n[c])
+            x[c] = vfma(power, series[c] * x[c], power - splat(1))
         elif are_normal:
-            x[c] = vfma(series[c], r[c], splat(1)) * two_to(n[c])
+            x[c] = times_normal_power(vfma(series[c], x[c], splat(1)), n[c])
         else:
-            power = times_two_to(vfma(series[c], r[c], splat(1)), n[c])
-            x[c] = choose(equal(x[c], splat(-INFINITY)), splat(0), power)
+            x[c] = times_two_to(vfma(series[c], x[c], splat(1)), n[c])
 
 
 cdef inline vec vlog(vec x) noexcept nogil:
@@ -115,8 +118,25 @@ cdef inline vec vlog(vec x) noexcept nogil:
 
 
 cdef inline vec vexp(vec x, bint less_one) noexcept nogil:
-    take_exps(&x, 1, less_one, False)
-    return x
+    # e^x = 2^n e^r, with |r| <= log(2) / 2
+    cdef real limit = 110 if SIMFUSE_SINGLE else 750
+    # -inf is an exact zero, and must not signal an underflow.
+    cdef mask vanishes = equal(x, splat(-INFINITY))
+    cdef vec series
+    if less_one:
+        x = vmin(splat(limit), vmax(splat(-64), x))
+    else:
+        x = vmin(splat(limit), vmax(splat(-limit), choose(vanishes, splat(0), x)))
+    cdef vec n = nearest_whole_product(x, splat(LOG2_E))
+    # log 2 in two parts, the first so short that its product with n is exact
+    cdef vec r = vfma(n, splat(-0.693359375), x)
+    r = vfma(n, splat(2.1219444005469057e-4), r)
+    horner(EXP_SERIES, EXP_TERMS, &r, &series, 1)
+    series = vfma(series, r, splat(1))
+    if less_one:
+        n = times_two_to(splat(1), n)
+        return vfma(n, series * r, n - splat(1))
+    return choose(vanishes, splat(0), times_two_to(vfma(series, r, splat(1)), n))
 
 
 cdef inline mask is_normal(vec x) noexcept nogil:
@@ -151,12 +171,10 @@ cdef void log1p_batch(vec* x) noexcept nogil:
         x[c] = x[c] + rest[c]
 
 
-cdef void exp_batch(vec* x) noexcept nogil:
-    cdef vec largest = splat(0)
+cdef void power_batch(vec* x, real rate) noexcept nogil:
+    """2^(rate x), for any x."""
+    cdef vec limit = splat((160 if SIMFUSE_SINGLE else 1100) / max(rate, -rate))
     cdef int c
     for c in range(BATCH):
-        largest = max_abs(x[c], largest)
-    if all_lanes(less(largest, splat(86 if SIMFUSE_SINGLE else 707))):
-        take_exps(x, BATCH, False, True)
-    else:
-        take_exps(x, BATCH, False, False)
+        x[c] = vmin(limit, vmax(negative(limit), x[c]))
+    take_powers(x, rate, BATCH, False, False)

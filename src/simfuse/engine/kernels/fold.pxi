@@ -13,6 +13,9 @@ cdef struct FoldTask:
     Panels left
     Panels right
     const real* weights
+    const real* parameters
+    const real* levels
+    real identity
     real* runs  # room for a register tile
 
 
@@ -22,11 +25,19 @@ cdef struct Variant:  # constant in each copy of the loop
     bint weighted
     bint omit
     bint native  # the CPU has an instruction for this op
-    bint in_runs  # start from 0, and add the result to the totals
+    bint in_runs  # of RUN attributes, each of which starts from 0
 
 
 cdef inline bint counts_bits(int op) noexcept nogil:
     return op == SHARED_BITS or op == DIFFERING_BITS
+
+
+cdef inline bint is_count(Variant v) noexcept nogil:
+    """Counts are integers in the mantissa of a power of two."""
+    return counts_bits(v.op) or (
+        (v.op == MISMATCH or v.op == PRESENT) and v.aggregate == SUM and not v.weighted
+        and (v.in_runs or not SIMFUSE_SINGLE)
+    )
 
 
 cdef inline Py_ssize_t vectors_for(int op) noexcept nogil:
@@ -38,11 +49,14 @@ cdef inline Py_ssize_t block_end(Py_ssize_t start, Py_ssize_t depth) noexcept no
 
 
 cdef inline vec accumulate(
-    Variant v, vec total, vec x, vec y, vec weight, vec parameter, vec level
+    Variant v, vec total, vec x, vec y, vec weight, vec parameter, vec level, bint spends_x
 ) noexcept nogil:
+    """If it `spends_x`, no later term needs x, and an FMA may overwrite it."""
     cdef vec term = operate_fused(v.op, x, y, parameter)
-    if v.aggregate == MAX and v.op == ABSDIFF:
-        return max_abs(weight * (x - y) if v.weighted else subtract_by_fma(x, y), total)
+    if v.aggregate == MAX and v.op == ABSDIFF and v.weighted:
+        return max_abs(weight * (x - y), total)
+    elif v.aggregate == MAX and v.op == ABSDIFF:
+        return max_abs(subtract_by_fma(x, y) if spends_x or VECTORS > 2 else x - y, total)
     elif v.aggregate == MAX:
         return vmax(weight * term if v.weighted else term, total)
     elif v.aggregate == MIN:
@@ -55,6 +69,8 @@ cdef inline vec accumulate(
         return add_bits(v.native, v.op == DIFFERING_BITS, total, x, y)
     elif v.op == BYTE_PRODUCT:
         return add_byte_products(v.native, total, x, y)
+    elif is_count(v):
+        return count_where(unequal(x, y) if v.op == MISMATCH else present(x, y), total)
     elif v.op == MISMATCH:
         return add_where(unequal(x, y), total, weight)
     elif v.op == PRESENT:
@@ -65,26 +81,28 @@ cdef inline vec accumulate(
         term = vfma(weight, term, total)
     elif v.op == MULTIPLY:
         term = vfma(x, y, total)
-    else:
+    elif v.op == CUBEDIFF:
         term = total + term
+    else:
+        term = add_by_fma(total, term)
     return choose(present(x, y), term, total) if v.omit else term
 
 
 cdef inline void fold_registers(
     Variant v, Py_ssize_t rows, const FoldTask* task, const real* left, const real** right,
-    Py_ssize_t start, Py_ssize_t stop, real* totals, Py_ssize_t pitch,
+    Py_ssize_t start, Py_ssize_t stop, real* totals, Py_ssize_t pitch, bint adds,
 ) noexcept nogil:
+    """A run that `adds` does so to the totals, and any other replaces them."""
     cdef vec total[ROWS][VECTORS]
     cdef vec y[VECTORS]
     cdef vec x, weight = splat(1), parameter = splat(0), level = splat(0)
-    # Counts of bits are integers in the mantissa of 2^52.
-    cdef vec bias = splat(2.0 ** 52 if counts_bits(v.op) else 0)
-    cdef const real* weights = task.weights
-    cdef const real* parameters = <const real*>task.step.tables[1]
-    cdef const real* levels = <const real*>task.step.tables[2]
+    cdef vec bias = splat(2.0 ** (23 if SIMFUSE_SINGLE else 52))
     cdef Py_ssize_t k, r, c
     if v.op > WHERE:
-        fold_batches(task.step, weights, left, right, start, stop, totals, v.in_runs)
+        fold_batches(
+            task.step, task.weights, rows, left, right, start, stop, totals, pitch,
+            start > 0 and not v.in_runs, adds,
+        )
         return
     if start == 0 and v.op == BYTE_PRODUCT:  # less what the left side's bias will add
         for c in range(vectors_for(v.op)):
@@ -94,19 +112,19 @@ cdef inline void fold_registers(
     elif start == 0 or v.in_runs:
         for r in range(rows):
             for c in range(vectors_for(v.op)):
-                total[r][c] = splat(task.step.value) + bias
+                total[r][c] = bias if is_count(v) else splat(task.identity)
     else:
         for r in range(rows):
             for c in range(vectors_for(v.op)):
                 x = load(totals + r * pitch + c * LANES)
-                total[r][c] = x + bias if counts_bits(v.op) else x
+                total[r][c] = x + bias if is_count(v) else x
     for k in range(start, stop):
         if v.weighted:
-            weight = splat(weights[k])
+            weight = splat(task.weights[k])
         if v.op == CLIPPED_DIFF:
-            parameter = splat(parameters[k])
+            parameter = splat(task.parameters[k])
         if v.weighted and v.aggregate >= MIN:
-            level = splat(levels[k])
+            level = splat(task.levels[k])
         for c in range(vectors_for(v.op)):
             y[c] = load(right[c] + k * PANEL)
             if rows == 1 and v.op < RELATIVE_DIFF and c * LANES % PANEL == 0:
@@ -114,14 +132,20 @@ cdef inline void fold_registers(
         for r in range(rows):
             x = splat(left[k * PANEL + r])
             for c in range(vectors_for(v.op)):
-                total[r][c] = accumulate(v, total[r][c], x, y[c], weight, parameter, level)
-    if v.in_runs:
+                total[r][c] = accumulate(
+                    v, total[r][c], x, y[c], weight, parameter, level, c + 1 == VECTORS
+                )
+    if is_count(v):
+        for r in range(rows):
+            for c in range(vectors_for(v.op)):
+                total[r][c] = total[r][c] - bias
+    if adds:
         for r in range(rows):
             for c in range(vectors_for(v.op)):
                 total[r][c] = total[r][c] + load(totals + r * pitch + c * LANES)
     for r in range(rows):
         for c in range(vectors_for(v.op)):
-            x = total[r][c] - bias if counts_bits(v.op) else total[r][c]
+            x = total[r][c]
             if v.op == BYTE_PRODUCT and stop == task.step.count:
                 x = from_integers(x)
             store(totals + r * pitch + c * LANES, x)
@@ -131,38 +155,41 @@ cdef inline void fold_block(
     Variant v, Py_ssize_t rows, const FoldTask* task, const real* left, const real** right,
     Py_ssize_t start, Py_ssize_t stop, real* totals, Py_ssize_t pitch,
 ) noexcept nogil:
-    cdef real* runs = task.runs
+    cdef real* runs = task.runs if start else totals  # the first block needs no copy
+    cdef Py_ssize_t spacing = VECTORS * LANES if start else pitch
     cdef real* place
-    cdef vec block
     cdef Py_ssize_t r, c, first = start
     if not v.in_runs:
-        fold_registers(v, rows, task, left, right, start, stop, totals, pitch)
+        fold_registers(v, rows, task, left, right, start, stop, totals, pitch, False)
+        return
+    while first == start or first < stop:  # an empty block still gets its zeros
+        fold_registers(
+            v, rows, task, left, right, first, min(first + RUN, stop), runs, spacing,
+            first > start,
+        )
+        first += RUN
+    if start == 0:
         return
     for r in range(rows):
         for c in range(vectors_for(v.op)):
-            store(runs + (r * VECTORS + c) * LANES, splat(0))
-    while first < stop:
-        fold_registers(
-            v, rows, task, left, right, first, min(first + RUN, stop), runs, VECTORS * LANES
-        )
-        first += RUN
-    for r in range(rows):
-        for c in range(vectors_for(v.op)):
             place = totals + r * pitch + c * LANES
-            block = load(runs + (r * VECTORS + c) * LANES)
-            store(place, block + load(place) if start else block)
+            store(place, load(runs + r * spacing + c * LANES) + load(place))
 
 
-cdef inline void fold_blocks(Variant v, const FoldTask* task) noexcept nogil:
+cdef inline void fold_blocks(Variant v, const FoldTask* shared) noexcept nogil:
+    cdef FoldTask task = shared[0]  # a copy, which no store can change
     cdef const Workspace* work = task.work
     cdef Py_ssize_t height = work.sides[0].count, width = work.sides[1].count
     cdef Py_ssize_t depth = task.step.count, pitch = work.job.tile[1]
     cdef Py_ssize_t last_vector = (width - 1) // LANES * LANES
+    cdef Py_ssize_t diagonal = work.sides[0].first - work.sides[1].first
     cdef real* totals = row_of(work, task.step.target, 0)
     cdef const real* right[VECTORS]
     cdef const real* left
     cdef real* corner
-    cdef Py_ssize_t i, j, c, stop, end, start = 0, step = vectors_for(v.op) * LANES
+    cdef Py_ssize_t i, j, c, rows, stop, end, start = 0, step = vectors_for(v.op) * LANES
+    if not work.job.triangle:
+        diagonal = -height  # every pair lies above it
     while True:
         stop = block_end(start, depth)
         j = 0
@@ -172,13 +199,17 @@ cdef inline void fold_blocks(Variant v, const FoldTask* task) noexcept nogil:
             i = 0
             while i < height:
                 left, corner = cell(task.left, i, 0), totals + i * pitch + j
-                end = stop if first_wanted(work, i) < j + step else start
+                end = stop if diagonal + i + 1 < j + step else start
+                if v.op > WHERE:
+                    rows = min(height - i, <Py_ssize_t>ROWS)
+                    fold_block(v, rows, &task, left, right, start, end, corner, pitch)
+                    i += ROWS
                 # A division hides every load, and a lone row would waste most of a tile.
-                if v.op >= RELATIVE_DIFF or i + 1 == height:
-                    fold_block(v, 1, task, left, right, start, end, corner, pitch)
+                elif v.op >= RELATIVE_DIFF or i + 1 == height:
+                    fold_block(v, 1, &task, left, right, start, end, corner, pitch)
                     i += 1
                 else:
-                    fold_block(v, ROWS, task, left, right, start, end, corner, pitch)
+                    fold_block(v, ROWS, &task, left, right, start, end, corner, pitch)
                     i += ROWS
             j += step
         if stop == depth:
@@ -245,7 +276,8 @@ cdef int fold(Workspace* work, const Instruction* step, Py_ssize_t outer) noexce
     cdef vec runs[ROWS * VECTORS]
     cdef FoldTask task = FoldTask(
         work, step, packed(work, LEFT, step.operands[0]),
-        packed(work, RIGHT, step.operands[1]), <const real*>step.tables[0], <real*>runs,
+        packed(work, RIGHT, step.operands[1]), <const real*>step.tables[0],
+        <const real*>step.tables[1], <const real*>step.tables[2], step.value, <real*>runs,
     )
     if task.left.data == NULL or task.right.data == NULL:
         return -1

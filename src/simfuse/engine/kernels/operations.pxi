@@ -88,7 +88,7 @@ def preparation_for(int op, bint weighted, Py_ssize_t count):
     """What packing must add for a fused sum of this operation over so many attributes."""
     # In float32 a division is quick, and products of divisors have little range.
     if is_quotient(op) and not (SIMFUSE_SINGLE or weighted):
-        return MODERATE if op != RELATIVE_DIFF or count >= 32 else AS_IS
+        return MODERATE if op != RELATIVE_DIFF or count >= 12 else AS_IS
     if op == ROOT_SQDIFF or op == ROOT_EXCESS:
         return SPLIT_ROOTS
     return {LOG_DIFF_PRODUCT: WITH_LOGS, ENTROPY_GAP: WITH_X_LOG_X}.get(op, AS_IS)

@@ -6,7 +6,7 @@ cdef void add_one_by_one(
 ) noexcept nogil:
     """The sums of these attributes' terms, for the pairs whose products are not safe."""
     cdef BatchTask plain = task[0]
-    plain.start, plain.stop, plain.totals = start, stop, sums
+    plain.start, plain.stop, plain.totals, plain.rows = start, stop, sums, 1
     plain.multiplies = plain.continues = plain.adds = False
     run_batches(op, &plain)
 
@@ -34,7 +34,7 @@ cdef inline vec two_quotients(
         return vfma(first, first, second * second) / (divisor * divisor)
     elif op == CHI_SQUARED:
         return vfma(first, gaps[0], second * gaps[1]) / divisor
-    return (first + second) / divisor
+    return vfma(gaps[0], sizes[1], second) / divisor
 
 
 cdef inline void add_quotients(int op, const BatchTask* task, vec* totals) noexcept nogil:
@@ -88,6 +88,25 @@ cdef inline void multiply_batch(
             least[c] = vmin(least[c], vmin(first, second))
 
 
+cdef inline void multiply_ratios(
+    const BatchTask* task, Py_ssize_t start, Py_ssize_t stop, vec* parts, vec* least
+) noexcept nogil:
+    """The product of the smaller cells over that of the larger. Gaps count as ties."""
+    cdef vec divisors[2]
+    cdef vec x, y, smaller
+    cdef Py_ssize_t k
+    cdef int c
+    divisors[0] = divisors[1] = splat(1)
+    for k in range(start, stop):
+        for c in range(2):
+            x, y = splat(task.left[k * PANEL]), load(task.right[c] + k * PANEL)
+            smaller = choose(unequal(x, y), vmin(x, y), splat(1))
+            parts[c], least[c] = parts[c] * smaller, vmin(least[c], smaller)
+            divisors[c] = divisors[c] * choose(unequal(x, y), vmax(x, y), splat(1))
+    for c in range(2):
+        parts[c] = parts[c] / divisors[c]
+
+
 cdef inline void multiply_run(
     int op, const BatchTask* task, Py_ssize_t start, Py_ssize_t stop, vec* parts, vec* totals
 ) noexcept nogil:
@@ -100,6 +119,9 @@ cdef inline void multiply_run(
     cdef int c
     for c in range(2):
         parts[c], least[c] = blank_term(op), splat(1)
+    if op == LOG_RATIO and not SIMFUSE_SINGLE:
+        multiply_ratios(task, start, stop, parts, least)
+        k = stop
     while k + SPAN <= stop and not task.omit:
         multiply_batch(op, task, k, SPAN, False, parts, least)
         k += SPAN
@@ -110,8 +132,8 @@ cdef inline void multiply_run(
         safe[c] = less(parts[c], splat(2.0 ** (120 if SIMFUSE_SINGLE else 1000)))
         if can_underflow(op):
             safe[c] = safe[c] & less(splat(2.0 ** (-15 if SIMFUSE_SINGLE else -60)), least[c])
-        elif op != LOG1P_DIFF:
-            safe[c] = safe[c] & less(splat(0), parts[c])
+        if op != LOG1P_DIFF:
+            safe[c] = safe[c] & less(splat(0 if SIMFUSE_SINGLE else 2.0 ** -1000), parts[c])
     if all_lanes(safe[0] & safe[1]):
         return
     for c in range(2):

@@ -149,10 +149,13 @@ typedef __mmask16 mask;
 #define TEST(x, y, predicate) PASTE(_mm512_cmp, X86_SUFFIX, _mask)(x, y, predicate)
 PRIMITIVE vec choose(mask m, vec yes, vec no) { return X86(mask_mov)(no, m, yes); }
 PRIMITIVE vec add_where(mask m, vec total, vec x) { return X86(mask3_fmadd)(x, opaque_one(), total, m); }
+PRIMITIVE vec count_where(mask m, vec total) { return add_where(m, total, splat(1)); }
 PRIMITIVE unsigned lane_bits(mask m) { return m; }
 #else
 typedef words mask;
 PRIMITIVE vec add_where(mask m, vec total, vec x) { return total + (vec)(m & (words)x); }
+/* Adds 1 to a total whose last bit is worth 1. */
+PRIMITIVE vec count_where(mask m, vec total) { return (vec)((words)total - m); }
 #if defined(__AVX2__)
 #define TEST(x, y, predicate) (mask) X86(cmp)(x, y, predicate)
 PRIMITIVE vec choose(mask m, vec yes, vec no) { return X86(blendv)(no, yes, (vec)m); }
@@ -187,6 +190,7 @@ PRIMITIVE mask present(vec x, vec y) { return equal(x, x) & equal(y, y); }
 /* Arithmetic. vmin and vmax return y where either argument is NaN. */
 
 PRIMITIVE vec vabs(vec x) { return (vec)((words)x & (~(word)0 >> 1)); }
+PRIMITIVE vec negative(vec x) { return -x; }
 PRIMITIVE vec round_to_single(vec x) {
     singles rounded = __builtin_convertvector(x, singles);
     __asm__("" : "+m"(rounded)); /* some GCC versions drop the round trip */
@@ -209,13 +213,13 @@ PRIMITIVE vec vmax(vec x, vec y) { return choose(less(y, x), x, y); }
 PRIMITIVE vec vfma(vec x, vec y, vec z) { return NEON(vfmaq)(z, x, y); }
 #endif
 
-PRIMITIVE vec subtract_by_fma(vec x, vec y) {
-#if defined(__AVX512F__)
-    return X86(fmsub)(x, opaque_one(), y);
+#if defined(__FMA__)
+PRIMITIVE vec add_by_fma(vec total, vec x) { return X86(fmadd)(x, opaque_one(), total); }
+PRIMITIVE vec subtract_by_fma(vec x, vec y) { return X86(fmsub)(x, opaque_one(), y); }
 #else
-    return x - y;
+PRIMITIVE vec add_by_fma(vec total, vec x) { return total + x; }
+PRIMITIVE vec subtract_by_fma(vec x, vec y) { return x - y; }
 #endif
-}
 
 /* min(|x|, y) and max(|x|, y), for y >= 0; y where x is NaN. */
 #if defined(__AVX512F__)
@@ -278,13 +282,15 @@ PRIMITIVE vec split_near_one(vec x, vec *exponent) {
 
 /* split: x = mantissa * 2^exponent with the mantissa in [1, 2), for x > 0. The exponent
  * is -inf for 0, inf for inf, and one of the two is NaN for NaN or a negative number.
- * times_two_to: x * 2^n, for whole n within twice the range of exponents. */
+ * times_two_to: x * 2^n, for whole n within twice the range of exponents.
+ * times_normal_power: the same, where 2^n is normal. */
 #if defined(__AVX512F__)
 PRIMITIVE vec split(vec x, vec *exponent) {
     *exponent = X86(getexp)(x);
     return X86(getmant)(x, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_nan);
 }
 PRIMITIVE vec times_two_to(vec x, vec n) { return X86(scalef)(x, n); }
+PRIMITIVE vec times_normal_power(vec x, vec n) { return times_two_to(x, n); }
 #else
 PRIMITIVE vec split(vec x, vec *exponent) {
     vec zero = splat(0), infinity = splat(__builtin_inf()), shift = POWER_OF_TWO(MANTISSA_BITS);
@@ -300,6 +306,7 @@ PRIMITIVE vec times_two_to(vec x, vec n) {
     vec half = nearest_whole(n * splat(0.5));
     return x * two_to(half) * two_to(n - half);
 }
+PRIMITIVE vec times_normal_power(vec x, vec n) { return x * two_to(n); }
 #endif
 
 #include "simd_integers.h"

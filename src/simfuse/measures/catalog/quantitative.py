@@ -60,7 +60,7 @@ def chi_squared(x: Expr, y: Expr) -> Expr:
 
 def jeffreys(p: Expr, q: Expr) -> Expr:
     gap = absdiff(p, q)
-    return fn.where(fn.equal(gap, 0), 0, gap * fn.log1p(gap / Apply(Op.MINIMUM, p, q)))
+    return fn.where(fn.equal(gap, 0), 0, gap * fn.log1p(gap / abs(Apply(Op.MINIMUM, p, q))))
 
 
 SQUARED_RELATIVE = RelativeDifference(

@@ -28,6 +28,7 @@ cdef inline void copy_run(
     while start < count:
         k = min(start, count - LANES)  # the last vector overlaps the one before
         x = vsqrt(load(values + k)) if root else load(values + k)
+        prefetch(result + (count + k) * (4 if single else 8))  # where the next tile goes
         if single:
             store_single(<float*>result + k, x)
         else:
