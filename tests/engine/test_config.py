@@ -60,4 +60,5 @@ def test_unknown_attribute():
 
 
 def test_the_kernels_have_a_case_for_every_operation():
-    assert max(isa.Op) < 48  # the cases of `specialise` in simd.h
+    assert isa.Op.WHERE < 48  # the cases of `specialise` in simd.h
+    assert max(isa.Op) - isa.Op.WHERE <= 16  # and of `specialise_from`

@@ -161,14 +161,13 @@ cdef void add_second_lines(real* lanes, Py_ssize_t columns, int preparation) noe
 
 cdef vec has_extremes(const real* lanes, Py_ssize_t depth) noexcept nogil:
     """1 for the rows that are not MODERATE."""
-    cdef vec size, found = splat(0)
-    cdef mask is_tiny
+    cdef vec size, least = splat(1), largest = splat(1)
     cdef Py_ssize_t k
     for k in range(depth):
         size = vabs(load(lanes + k * PANEL))
-        is_tiny = less(splat(0), size) & less(size, splat(2.0 ** -190))
-        found = vmax(indicator(is_tiny | less(splat(2.0 ** 190), size)), found)
-    return found
+        least = vmin(choose(equal(size, splat(0)), splat(1), size), least)
+        largest = vmax(size, largest)
+    return indicator(less(least, splat(2.0 ** -190)) | less(splat(2.0 ** 190), largest))
 
 
 cdef vec prepare(const Operand* operand, real* lanes) noexcept nogil:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -47,7 +48,8 @@ class JensenShannon(Formula):
             lambda: columns.sum(mean * f(), None),
         )
         left, right = columns.statistics()
-        distance = fn.where(left + right, np.inf, fn.sqrt(square))
+        # Rounding can take disjoint rows past the bound.
+        distance = fn.where(left + right, np.inf, fn.sqrt(fn.at_most(square, math.log(2))))
         return Score(
             distance,
             lambda: Breakdown([Terms(f(), mean, scope.count)], square, "the squared distance"),
