@@ -14,7 +14,7 @@ cdef struct BatchTask:
     Py_ssize_t second  # from an attribute's line to its second, or to the end of the lines
     Py_ssize_t start
     Py_ssize_t stop
-    real reach  # within e^-reach and e^reach, differences and their powers are normal
+    real reach  # within 2^-reach and 2^reach, differences and their powers are normal
     bint omit
     bint multiplies  # terms are joined as in products.pxi
     Py_ssize_t rows  # from `left` on, in one panel
@@ -89,12 +89,12 @@ cdef inline void raise_terms(vec* terms, const BatchTask* task, bint hurries) no
     cdef vec found[BATCH]
     cdef vec spilt[BATCH]  # so that the others can stay in registers
     cdef vec largest = splat(0)
-    cdef real rate = task.parameters[0] * LOG2_E
+    cdef real rate = task.parameters[0]
     cdef int t
     if hurries:
         for t in range(BATCH):  # ties are common, and must not leave the quick way
             found[t] = choose(equal(terms[t], splat(0)), splat(1), terms[t])
-        take_logs(found, BATCH, True)  # finite, and out of reach, for what is not normal
+        take_logs(found, BATCH, True, True)  # finite, and out of reach, if not normal
         for t in range(BATCH):
             largest = max_abs(found[t], largest)
     if hurries and all_lanes(less(largest, splat(task.reach))):
@@ -102,7 +102,7 @@ cdef inline void raise_terms(vec* terms, const BatchTask* task, bint hurries) no
     else:
         for t in range(BATCH):
             spilt[t] = choose(equal(terms[t], splat(0)), splat(1), terms[t])
-        log_batch(spilt)
+        log2_batch(spilt)
         power_batch(spilt, rate)
         for t in range(BATCH):
             found[t] = spilt[t]
@@ -127,8 +127,8 @@ cdef inline void finish_terms(
     elif is_logarithm(op):
         log_batch(found)
     elif op == ENTROPY_GAP:  # a subnormal mean adds nothing, whatever its logarithm
-        take_logs(found, SPAN, True)
-        take_logs(found + SPAN, SPAN, True)
+        take_logs(found, SPAN, True, False)
+        take_logs(found + SPAN, SPAN, True, False)
     elif op == BELL_GAP:
         take_powers(found, -LOG2_E, BATCH, True, True)
     elif op == BELL:
@@ -200,7 +200,7 @@ cdef inline void batches_with(int op, void* context) noexcept nogil:
     if not (WHERE < op <= ENTROPY_GAP or (op == RELATIVE_DIFF and not SIMFUSE_SINGLE)):
         return
     if op == POWER_DIFF:
-        task.reach = (83 if SIMFUSE_SINGLE else 693) / max(task.parameters[0], <real>1)
+        task.reach = (120 if SIMFUSE_SINGLE else 1000) / max(task.parameters[0], <real>1)
     for _ in range(task.rows):
         sum_row(op, &task)
         task.left += 1

@@ -50,23 +50,24 @@ cdef inline bint all_lanes(mask m) noexcept nogil:
 
 
 cdef inline void horner(
-    const real* coefficients, int terms, const vec* x, vec* series, int count
+    const real* coefficients, int terms, real scale, const vec* x, vec* series, int count
 ) noexcept nogil:
     cdef int n, c
     for c in range(count):
-        series[c] = splat(coefficients[terms - 1])
+        series[c] = splat(scale * coefficients[terms - 1])
     for n in range(terms - 1):
         for c in range(count):
-            series[c] = vfma(series[c], x[c], splat(coefficients[terms - 2 - n]))
+            series[c] = vfma(series[c], x[c], splat(scale * coefficients[terms - 2 - n]))
 
 
-cdef inline void take_logs(vec* x, int count, bint are_normal) noexcept nogil:
+cdef inline void take_logs(vec* x, int count, bint are_normal, bint base_two) noexcept nogil:
     """If they `are_normal` and positive it is quicker, to the same bits. 0 is then finite."""
     # log m = 2 atanh s, with s = (m - 1) / (m + 1) and m in [sqrt(1/2), sqrt 2)
     cdef vec exponent[BATCH]
     cdef vec z[BATCH]
     cdef vec series[BATCH]
     cdef vec m, first
+    cdef real scale = LOG2_E if base_two else 1
     cdef int c
     for c in range(count):
         if are_normal:
@@ -79,11 +80,14 @@ cdef inline void take_logs(vec* x, int count, bint are_normal) noexcept nogil:
         x[c] = (m - splat(1)) / (m + splat(1))
     for c in range(count):
         z[c] = x[c] * x[c]
-    horner(LOG_SERIES, LOG_TERMS, z, series, count)
+    horner(LOG_SERIES, LOG_TERMS, scale, z, series, count)
     for c in range(count):
-        series[c] = vfma(series[c], z[c], splat(2))
+        series[c] = vfma(series[c], z[c], splat(2 * scale))
     for c in range(count):
-        x[c] = vfma(exponent[c], splat(0.6931471805599453), x[c] * series[c])
+        if base_two:
+            x[c] = vfma(x[c], series[c], exponent[c])
+        else:
+            x[c] = vfma(exponent[c], splat(0.6931471805599453), x[c] * series[c])
 
 
 cdef inline void take_powers(
@@ -101,7 +105,7 @@ cdef inline void take_powers(
         n[c] = nearest_whole_product(x[c], splat(rate))
     for c in range(count):
         x[c] = vfma(x[c], splat(rate), negative(n[c]))
-    horner(POWER_SERIES, EXP_TERMS + 1, x, series, count)
+    horner(POWER_SERIES, EXP_TERMS + 1, 1, x, series, count)
     for c in range(count):
         if less_one:
             power = two_to(n[c])
@@ -113,7 +117,7 @@ cdef inline void take_powers(
 
 
 cdef inline vec vlog(vec x) noexcept nogil:
-    take_logs(&x, 1, False)
+    take_logs(&x, 1, False, False)
     return x
 
 
@@ -131,7 +135,7 @@ cdef inline vec vexp(vec x, bint less_one) noexcept nogil:
     # log 2 in two parts, the first so short that its product with n is exact
     cdef vec r = vfma(n, splat(-0.693359375), x)
     r = vfma(n, splat(2.1219444005469057e-4), r)
-    horner(EXP_SERIES, EXP_TERMS, &r, &series, 1)
+    horner(EXP_SERIES, EXP_TERMS, 1, &r, &series, 1)
     series = vfma(series, r, splat(1))
     if less_one:
         n = times_two_to(splat(1), n)
@@ -149,9 +153,9 @@ cdef void log_batch(vec* x) noexcept nogil:
     for c in range(1, BATCH):
         normal = normal & is_normal(x[c])
     if all_lanes(normal):
-        take_logs(x, BATCH, True)
+        take_logs(x, BATCH, True, False)
     else:
-        take_logs(x, BATCH, False)
+        take_logs(x, BATCH, False, False)
 
 
 cdef inline vec log1p_rest(vec x) noexcept nogil:
@@ -169,6 +173,10 @@ cdef void log1p_batch(vec* x) noexcept nogil:
     log_batch(x)
     for c in range(BATCH):
         x[c] = x[c] + rest[c]
+
+
+cdef void log2_batch(vec* x) noexcept nogil:
+    take_logs(x, BATCH, False, True)
 
 
 cdef void power_batch(vec* x, real rate) noexcept nogil:

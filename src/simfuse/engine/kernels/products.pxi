@@ -172,7 +172,7 @@ cdef inline void add_log_of_product(int op, const BatchTask* task, vec* totals) 
         k += length
     for c in range(2):
         parts[c] = splat(1) + products[c] if op == LOG1P_DIFF else products[c]
-    take_logs(parts, 2, True)
+    take_logs(parts, 2, True, False)
     for c in range(2):
         if op == LOG1P_DIFF:
             parts[c] = parts[c] + log1p_rest(products[c])
