@@ -204,9 +204,10 @@ def test_jeffreys_reads_a_negative_zero_as_zero(nan_policy):
     assert sf.pdist(X, "jeffreys", nan_policy=nan_policy)[0] == np.inf
 
 
-def test_jeffreys_repairs_close_pairs():
-    X = np.full((2, 64), 1 / 64)
-    X[1, :2] += 2.0**-36 * np.array([1, -1])
+def test_jeffreys_repairs_close_pairs(rng):
+    counts = rng.multinomial(2**46, rng.dirichlet(np.ones(64)))
+    X = np.array([counts, counts + np.tile([1, -1], 32)]) / 2**47
+    X = np.c_[X, [0.5, 0.5]]  # the largest cell and the sum divide exactly
     with mpmath.workdps(60):
         exact = sum((mpmath.mpf(p) - q) * mpmath.log(mpmath.mpf(p) / q) for p, q in X.T)
     X = X[:, ::-1] * 64

@@ -201,10 +201,8 @@ class Compiler:
             return None
         if not (self.kernels.is_fused(term.op, fold.aggregate, omit) and compares_cells(term)):
             return None
-        x: Any
-        y: Any
-        rest: list[Any]
-        x, y, *rest = term.arguments
+        arguments: list[Any] = term.arguments
+        x, y, *rest = arguments
         if not all(isinstance(argument, Constant) for argument in rest):
             return None
         tables = [c.value if c.varies else derive(np.full, fold.count, c.value) for c in rest]
