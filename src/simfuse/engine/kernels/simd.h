@@ -80,6 +80,8 @@ typedef float singles __attribute__((vector_size(LANES * 4)));
     CASES_4(f, n, task) CASES_4(f, n + 4, task) CASES_4(f, n + 8, task) CASES_4(f, n + 12, task)
 #define specialise(f, code, task) \
     switch (code) { CASES_16(f, 0, task) CASES_16(f, 16, task) CASES_16(f, 32, task) }
+/* The same for the 16 codes from `first`: even an empty case takes time to compile. */
+#define specialise_from(f, first, code, task) switch (code) { CASES_16(f, first, task) }
 
 /* Memory */
 
@@ -155,10 +157,13 @@ typedef __mmask16 mask;
 #define TEST(x, y, predicate) PASTE(_mm512_cmp, X86_SUFFIX, _mask)(x, y, predicate)
 PRIMITIVE vec choose(mask m, vec yes, vec no) { return X86(mask_mov)(no, m, yes); }
 PRIMITIVE vec add_where(mask m, vec total, vec x) { return X86(mask3_fmadd)(x, opaque_one(), total, m); }
+PRIMITIVE vec count_where(mask m, vec total) { return add_where(m, total, splat(1)); }
 PRIMITIVE unsigned lane_bits(mask m) { return m; }
 #else
 typedef words mask;
 PRIMITIVE vec add_where(mask m, vec total, vec x) { return total + (vec)(m & (words)x); }
+/* Adds 1 to a total whose last bit is worth 1. */
+PRIMITIVE vec count_where(mask m, vec total) { return (vec)((words)total - m); }
 #if defined(__AVX2__)
 #define TEST(x, y, predicate) (mask) X86(cmp)(x, y, predicate)
 PRIMITIVE vec choose(mask m, vec yes, vec no) { return X86(blendv)(no, yes, (vec)m); }
@@ -193,6 +198,7 @@ PRIMITIVE mask present(vec x, vec y) { return equal(x, x) & equal(y, y); }
 /* Arithmetic. vmin and vmax return y where either argument is NaN. */
 
 PRIMITIVE vec vabs(vec x) { return (vec)((words)x & (~(word)0 >> 1)); }
+PRIMITIVE vec negative(vec x) { return -x; }
 PRIMITIVE vec round_to_single(vec x) {
     singles rounded = __builtin_convertvector(x, singles);
     __asm__("" : "+m"(rounded)); /* some GCC versions drop the round trip */
@@ -215,13 +221,13 @@ PRIMITIVE vec vmax(vec x, vec y) { return choose(less(y, x), x, y); }
 PRIMITIVE vec vfma(vec x, vec y, vec z) { return NEON(vfmaq)(z, x, y); }
 #endif
 
-PRIMITIVE vec subtract_by_fma(vec x, vec y) {
-#if defined(__AVX512F__)
-    return X86(fmsub)(x, opaque_one(), y);
+#if defined(__FMA__)
+PRIMITIVE vec add_by_fma(vec total, vec x) { return X86(fmadd)(x, opaque_one(), total); }
+PRIMITIVE vec subtract_by_fma(vec x, vec y) { return X86(fmsub)(x, opaque_one(), y); }
 #else
-    return x - y;
+PRIMITIVE vec add_by_fma(vec total, vec x) { return total + x; }
+PRIMITIVE vec subtract_by_fma(vec x, vec y) { return x - y; }
 #endif
-}
 
 /* min(|x|, y) and max(|x|, y), for y >= 0; y where x is NaN. */
 #if defined(__AVX512F__)
@@ -262,15 +268,37 @@ PRIMITIVE vec nearest_whole(vec x) {
     return (x + shift) - shift;
 }
 
+/* The same of x * y. */
+PRIMITIVE vec nearest_whole_product(vec x, vec y) {
+    vec shift = POWER_OF_TWO(MANTISSA_BITS) + POWER_OF_TWO(MANTISSA_BITS - 1);
+    return vfma(x, y, shift) - shift;
+}
+
+/* 2^n, for a whole n that makes it normal. */
+PRIMITIVE vec two_to(vec n) {
+    vec shift = POWER_OF_TWO(MANTISSA_BITS) + splat(EXPONENT_BIAS);
+    return (vec)((words)(n + shift) << MANTISSA_BITS);
+}
+
+/* x = mantissa * 2^exponent with the mantissa in [sqrt(1/2), sqrt 2), for a normal x > 0. */
+PRIMITIVE vec split_near_one(vec x, vec *exponent) {
+    vec shift = POWER_OF_TWO(MANTISSA_BITS);
+    words least = (words)splat(0.7071067811865476), bits = (words)x + ((words)splat(1) - least);
+    *exponent = (vec)((bits >> MANTISSA_BITS) | (words)shift) - (shift + splat(EXPONENT_BIAS));
+    return (vec)((bits & (((word)1 << MANTISSA_BITS) - 1)) + least);
+}
+
 /* split: x = mantissa * 2^exponent with the mantissa in [1, 2), for x > 0. The exponent
  * is -inf for 0, inf for inf, and one of the two is NaN for NaN or a negative number.
- * times_two_to: x * 2^n, for whole n within twice the range of exponents. */
+ * times_two_to: x * 2^n, for whole n within twice the range of exponents.
+ * times_normal_power: the same, where 2^n is normal. */
 #if defined(__AVX512F__)
 PRIMITIVE vec split(vec x, vec *exponent) {
     *exponent = X86(getexp)(x);
     return X86(getmant)(x, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_nan);
 }
 PRIMITIVE vec times_two_to(vec x, vec n) { return X86(scalef)(x, n); }
+PRIMITIVE vec times_normal_power(vec x, vec n) { return times_two_to(x, n); }
 #else
 PRIMITIVE vec split(vec x, vec *exponent) {
     vec zero = splat(0), infinity = splat(__builtin_inf()), shift = POWER_OF_TWO(MANTISSA_BITS);
@@ -283,10 +311,10 @@ PRIMITIVE vec split(vec x, vec *exponent) {
     return (vec)((bits & (((word)1 << MANTISSA_BITS) - 1)) | (words)splat(1));
 }
 PRIMITIVE vec times_two_to(vec x, vec n) {
-    vec half = nearest_whole(n * splat(0.5)), shift = POWER_OF_TWO(MANTISSA_BITS) + splat(EXPONENT_BIAS);
-    return x * (vec)((words)(half + shift) << MANTISSA_BITS)
-             * (vec)((words)(n - half + shift) << MANTISSA_BITS);
+    vec half = nearest_whole(n * splat(0.5));
+    return x * two_to(half) * two_to(n - half);
 }
+PRIMITIVE vec times_normal_power(vec x, vec n) { return x * two_to(n); }
 #endif
 
 #include "simd_integers.h"

@@ -14,6 +14,9 @@ cdef extern from "simd.h" nogil:
         SIMFUSE_SINGLE
 
     void specialise(void (*function)(int, void*) noexcept nogil, int code, void* task)
+    void specialise_from(
+        void (*function)(int, void*) noexcept nogil, int first, int code, void* task
+    )
 
     vec splat(real x)
     vec load(const real* p)
@@ -29,16 +32,19 @@ cdef extern from "simd.h" nogil:
     mask unequal(vec x, vec y)
     mask present(vec x, vec y)
     vec choose(mask m, vec yes, vec no)
+    vec count_where(mask m, vec total)
     vec add_where(mask m, vec total, vec x)
     unsigned lane_bits(mask m)
     int lowest_bit(unsigned bits)
     int highest_bit(unsigned bits)
 
+    vec negative(vec x)
     vec vabs(vec x)
     vec vsqrt(vec x)
     vec vmin(vec x, vec y)
     vec vmax(vec x, vec y)
     vec vfma(vec x, vec y, vec z)
+    vec add_by_fma(vec total, vec x)
     vec subtract_by_fma(vec x, vec y)
     vec min_abs(vec x, vec y)
     vec max_abs(vec x, vec y)
@@ -50,7 +56,11 @@ cdef extern from "simd.h" nogil:
     vec binade(vec x)
     vec inverse_binade(vec x)
     vec nearest_whole(vec x)
+    vec nearest_whole_product(vec x, vec y)
+    vec two_to(vec n)
+    vec split_near_one(vec x, vec* exponent)
     vec split(vec x, vec* exponent)
+    vec times_normal_power(vec x, vec n)
     vec times_two_to(vec x, vec n)
 
     uint64_t nonzero_bytes(const char* bytes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ class JensenShannon(Formula):
         # One logarithm for each pair and column: the other two belong to the rows.
         mean = p * 0.5 + q * 0.5
         gap = (x_log_x(p) * 0.5 + x_log_x(q) * 0.5) - x_log_x(mean)
-        square = columns.sum(gap, None)
+        square = columns.sum(fn.summed_as(gap, Op.ENTROPY_GAP, p, q), None)
 
         exact_gap = Apply(Op.MIXING_ENTROPY, p, q)  # the same, in a form that cannot cancel
         limit = fn.cancellation_limit(scope.limits) * 2
@@ -39,7 +40,8 @@ class JensenShannon(Formula):
             square, square < limit, lambda: columns.sum(exact_gap, None), sure=0.95 * limit
         )
         left, right = columns.statistics()
-        distance = fn.where(left + right, np.inf, fn.sqrt(square))
+        # Rounding can take disjoint rows past the bound.
+        distance = fn.where(left + right, np.inf, fn.sqrt(fn.at_most(square, math.log(2))))
         terms = Terms(fn.quotient(exact_gap, mean, 0), mean, scope.count)
         return Score(distance, lambda: Breakdown([terms], square, "the squared distance"))
 
@@ -88,6 +90,7 @@ class OnProportions(Formula):
     finish: Callable[[Expr], Expr]
     of_roots: bool = False
     is_linear: bool = True  # `finish` only scales
+    shortcut: int | None = None  # an operation for the term, which loses close pairs' digits
 
     def steps(self) -> tuple[str, str, str]:
         return f"{self.words[0]} of proportions", "sum", self.words[1]
@@ -95,7 +98,11 @@ class OnProportions(Formula):
     def score(self, scope: Scope) -> Score:
         columns, p, q = proportions(scope, self.of_roots)
         term = self.term(p, q)
-        total = columns.sum(term, None)
+        total = careful = columns.sum(term, None)
+        if self.shortcut is not None and columns.sparse is None and not scope.omit:
+            quick = columns.sum(fn.summed_as(term, self.shortcut, p, q), None)
+            limit = fn.cancellation_limit(scope.limits)
+            total = Repair(quick, quick < limit, lambda: careful, sure=0.95 * limit)
         breakdown = Breakdown(
             [Terms(term, fn.present(p, q), scope.count)], total, "the sum", by_size=True
         )
