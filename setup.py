@@ -55,7 +55,7 @@ class BuildWithZig(build_ext):
         subprocess.run(
             [
                 *(sys.executable, "-m", "ziglang", "cc", "-target", f"{machine}-windows-gnu"),
-                *("-shared", "-s", "-DMS_WIN64", *extension.extra_compile_args),
+                *("-shared", "-s", "-DMS_WIN64=", *extension.extra_compile_args),
                 *(f"-D{name}={value}" for name, value in extension.define_macros),
                 *(f"-I{folder}" for folder in (*extension.include_dirs, *self.include_dirs)),
                 *(*extension.sources, Path(sys.base_prefix, "libs", f"python{version}.lib")),
