@@ -43,7 +43,9 @@ class Result:
     def is_held_to(self, target):
         if isinstance(target, GeometricMean):
             return False
-        peer = self.best(target.peer)
+        peer, ours = self.best(target.peer), self.best(OURS)
+        if ours and self.seconds[ours.label] <= target.ours_above:
+            return False
         return not peer or self.seconds[peer.label] > getattr(target, "above", 0)
 
 

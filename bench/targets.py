@@ -12,6 +12,7 @@ class AtLeast:
     factor: float
     peer: str = FASTEST
     above: float = 0  # seconds: where the peer takes no longer, the target does not apply
+    ours_above: float = 0  # nor where simfuse takes no longer
 
     def accepts(self, speedup):
         return speedup >= self.factor
@@ -26,6 +27,7 @@ class AtMost:
 
     factor: float
     peer: str
+    ours_above: float = 0
 
     def accepts(self, speedup):
         return 1 / speedup <= self.factor

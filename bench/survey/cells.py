@@ -1,22 +1,39 @@
 """A cell of the survey: a measure, a shape, and data in some form."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from bench import data
+from bench.declarations import Call
 from bench.survey.measures import Family
 from bench.workloads import tables as mixed_tables
+from bench.workloads.search_corners import EASY
 
 ROWS = (10, 50_000)
 MOST_CELLS = 4_000_000
 MOST_NANOSECONDS = 2e8
 NANOSECONDS_PER_PAIR = 15  # a guess, as `Family.cost` is
-FORMS = ["float64"] * 3 + ["float32"] * 2 + ["integer", "Fortran", "frame", "sparse"]
-FORMS += ["weights", "missing"] * 2
-TEXTURES = ["uniform"] * 3 + ["far", "clustered", "duplicates"]
+SPARSE_METRICS = ("cosine", "cityblock", "euclidean")
+FULL_COLUMNS = "sparse with full columns"
+EASIER_FORMS = dict.fromkeys(["integer", "Fortran", "pandas", "Polars", "Arrow"], "float64")
+EASIER_FORMS[FULL_COLUMNS] = "sparse"
+FORMS = ["float64"] * 4 + ["float32", "weights", "missing"] * 2 + ["sparse", *EASIER_FORMS]
+HARD_TEXTURES = [
+    "far",
+    "clustered",
+    "duplicates",
+    "few distinct",
+    "skewed",
+    "parallel",
+    "sorted",
+]
+TEXTURES = ["uniform"] * 4 + HARD_TEXTURES
+# For each texture that repeats rows, how many distinct ones a table of so many has.
+DISTINCT = {"duplicates": lambda rows: max(5, rows // 4), "few distinct": lambda rows: 20}
 
 
 def deck(rng, cards):
@@ -45,7 +62,17 @@ def draw_shape(rng, family, ranges):
 
 def has_form(family, form):
     special = {"weights": family.weights, "missing": family.omits}
-    return special.get(form, form != "sparse" or family.name in ("cosine", "cityblock"))
+    return special.get(form, "sparse" not in form or family.name in SPARSE_METRICS)
+
+
+@lru_cache(maxsize=1)
+def made(recipe):
+    return recipe(None)
+
+
+def easy_case(run, recipe):
+    """Our call on other tables, which its first round makes."""
+    return Call(EASY, lambda *_: run(*made(recipe)), baseline=True)
 
 
 @dataclass(frozen=True)
@@ -61,6 +88,10 @@ class Cell:
         form = {"bits": "bool", "mixed": "mixed frame"}.get(self.family.cells, self.form)
         shape = f"{' by '.join(map(str, self.rows))}x{self.columns}"
         return f"{self.family.name} {shape}, {form}, {self.texture}"
+
+    @property
+    def easy(self):
+        return replace(self, form=EASIER_FORMS.get(self.form, self.form), texture="uniform")
 
     @property
     def keywords(self):
@@ -86,6 +117,12 @@ class Cell:
         table = (data.levels if self.family.cells == "levels" else data.uniform)(shape)(rng)[0]
         if self.texture == "clustered":
             table = table[rng.integers(5, size=rows)] + table * (1e-3 if single else 1e-6)
+        elif self.texture == "skewed":
+            table = rng.lognormal(sigma=2, size=shape)
+        elif self.texture == "parallel":
+            table = rng.uniform(1, 2, (rows, 1)) * (table[0] + table * 1e-4)
+        elif self.texture == "sorted":
+            table.sort(axis=0)
         if self.form == "integer":
             table = np.ceil(table * 100)
         return table + (1e3 if single else 1e6) if self.texture == "far" else table
@@ -98,15 +135,24 @@ class Cell:
                 return table.astype(np.int64)
             case "Fortran":
                 return np.asfortranarray(table)
-            case "frame":
+            case "pandas":
                 import pandas as pd
 
                 return pd.DataFrame(table).add_prefix("x")
+            case "Polars":
+                import polars as pl
+
+                return pl.from_numpy(table, orient="row")
+            case "Arrow":
+                import pyarrow as pa
+
+                return pa.table({f"x{at}": cells for at, cells in enumerate(table.T)})
             case "missing":
                 return data.with_gaps(table)
-            case "sparse":
+            case form if "sparse" in form:
                 kept = rng.random(table.shape) < 0.02
                 kept[np.arange(len(kept)), rng.integers(self.columns, size=len(kept))] = True
+                kept[:, :2] |= form == FULL_COLUMNS
                 return csr_array(table * kept)
         return table
 
@@ -114,7 +160,8 @@ class Cell:
         """A recipe that follows the cell's own seed."""
         rng, total = np.random.default_rng(self.seed), sum(self.rows)
         table = self.values(rng, total)
-        if self.texture == "duplicates":
-            table = table.take(rng.integers(max(5, total // 4), size=total), axis=0)
+        if self.texture in DISTINCT:
+            distinct = min(DISTINCT[self.texture](total), total)
+            table = table.take(rng.integers(distinct, size=total), axis=0)
         parts = [table[: self.rows[0]], table[self.rows[0] :]][: len(self.rows)]
         return tuple(self.in_form(rng, part) for part in parts)

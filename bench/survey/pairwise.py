@@ -11,11 +11,23 @@ from bench.agreement import same_graph
 from bench.declarations import Workload, ours
 from bench.peers import scipy
 from bench.survey import rivals
-from bench.survey.cells import FORMS, ROWS, TEXTURES, Cell, deck, draw_shape, has_form
+from bench.survey.cells import (
+    DISTINCT,
+    FORMS,
+    HARD_TEXTURES,
+    ROWS,
+    TEXTURES,
+    Cell,
+    deck,
+    draw_shape,
+    easy_case,
+    has_form,
+)
 from bench.survey.measures import BY_NAME, FAMILIES
 
 K = 5
 FEW = (1, 10)
+SINGULAR = ("clustered", "few distinct", "parallel")  # textures, for a covariance
 # Those whose similarity is 1 - d / max_d, and 1 - d.
 UNBOUNDED = ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "canberra")
 BOUNDED = ("cosine", "correlation", "hamming", "jaccard", "dice", "braycurtis", "gower")
@@ -152,25 +164,27 @@ class Kinds:
     def __init__(self, rng):
         self.rng = rng
         self.families, self.forms = Hand(rng, FAMILIES), Hand(rng, FORMS)
-        self.textures = deck(rng, TEXTURES)
+        self.textures = deck(rng, TEXTURES), deck(rng, HARD_TEXTURES)
         self.functions = deck(rng, FUNCTIONS + [PDIST, CDIST] * 4)
 
     def workload(self, calls, cell):
         cell = replace(cell, seed=int(self.rng.integers(2**32)))
         function, call, peers = calls(cell)
         peers = [rivals.allow(cell, peer) for peer in peers]
+        if cell.easy != cell and not any(peer.baseline for peer in peers):
+            peers.append(easy_case(calls(cell.easy)[1].run, cell.easy.tables))
         return Workload(f"{function} {cell}", "", cell.tables, call, peers)
 
-    def draw(self, calls, ranges, suits):
+    def draw(self, calls, ranges, suits, forms=FORMS, hard=False):
         family = self.families.deal(suits)
         if family.cells in ("numbers", "levels"):
-            form = self.forms.deal(partial(has_form, family))
+            form = self.forms.deal(lambda form: form in forms and has_form(family, form))
         else:
             form = "float64"
-        texture = next(self.textures)
-        if family.cells != "numbers" and texture != "duplicates":
-            texture = "uniform"
-        if family.name == "mahalanobis" and texture == "clustered":  # it would be singular
+        texture = next(self.textures[hard])
+        if family.cells != "numbers" and texture not in DISTINCT:
+            texture = "duplicates" if hard else "uniform"
+        if family.name == "mahalanobis" and texture in SINGULAR:
             texture = "far"
         shape = draw_shape(self.rng, family, ranges)
         return self.workload(calls, Cell(family, *shape, form, texture))

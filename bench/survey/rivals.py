@@ -11,7 +11,7 @@ TREE_COLUMNS = 8  # on more, a KDTree is hopeless
 
 def has_scipy(cell):
     """SciPy can neither omit missing cells nor read sparse rows."""
-    return cell.family.in_scipy and cell.form not in ("missing", "sparse")
+    return cell.family.in_scipy and cell.form != "missing" and "sparse" not in cell.form
 
 
 def libraries(cell):

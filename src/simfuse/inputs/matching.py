@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,32 +18,54 @@ def plain_name(name: Hashable) -> str:
     return str(name).strip().casefold()
 
 
-def find_columns(
-    keys: Iterable[Any], names: Names | None, count: int, argument: str, by_label: bool = False
-) -> list[int]:
-    """Columns by their names or, failing that, by position or if `by_label` by plain name."""
-    places: dict[Hashable, int] = {}
-    for spelt in (list(map(plain_name, names or ())) if by_label else (), names or ()):
-        uses = Counter(spelt)
-        places |= {name: at if uses[name] == 1 else -1 for at, name in enumerate(spelt)}
+def places_by_name(names: Sequence[Hashable]) -> dict[Hashable, int]:
+    """With -1 for a name that several columns have."""
+    places = dict(zip(names, range(len(names)), strict=True))
+    if len(places) < len(names):
+        places |= {name: -1 for name, uses in Counter(names).items() if uses > 1}
+    return places
 
-    def find(key: Any) -> int:
-        at = places.get(key, places.get(plain_name(key)) if by_label else None)
+
+class Finder:
+    """Columns by their names or, failing that, by position or if `by_label` by plain name."""
+
+    def __init__(
+        self, names: Names | None, count: int, argument: str, by_label: bool = False
+    ) -> None:
+        self.names, self.count, self.argument, self.by_label = names, count, argument, by_label
+        self.places = places_by_name(names or ())
+
+    @functools.cached_property
+    def plain_places(self) -> dict[Hashable, int]:
+        return places_by_name(list(map(plain_name, self.names or ())))
+
+    def find(self, key: Any) -> int:
+        at, argument, count = self.places.get(key), self.argument, self.count
+        if at is None and self.by_label:
+            at = self.places.get(plain := plain_name(key), self.plain_places.get(plain))
         if at == -1:
             raise ValueError(f"{argument} names column {key!r}, but several have that name")
         if at is not None:
             return at
         is_position = isinstance(key, int | np.integer) and not isinstance(key, bool)
-        if is_position and not by_label and -count <= key < count:
+        if is_position and not self.by_label and -count <= key < count:
             return int(key) % count
-        known = f"has only {count} unnamed columns" if names is None else "has no such column"
+        known = "has no such column"
+        if self.names is None:
+            known = f"has only {count} unnamed columns"
         raise ValueError(f"{argument} names column {key!r}, but the table {known}")
 
-    return list(map(find, keys))
 
-
-def find_column(key: Any, names: Names | None, count: int, argument: str) -> int:
-    return find_columns([key], names, count, argument)[0]
+def find_columns(
+    keys: Collection[Any],
+    names: Names | None,
+    count: int,
+    argument: str,
+    by_label: bool = False,
+) -> list[int]:
+    finder = Finder(names, count, argument, by_label)
+    found = list(map(finder.places.get, keys, repeat(-1)))
+    return list(map(finder.find, keys)) if -1 in found else found
 
 
 class Header(NamedTuple):

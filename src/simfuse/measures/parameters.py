@@ -58,7 +58,9 @@ def per_column(values: Any, argument: str, negative_ok: bool = False) -> Any:
     if not hasattr(values, "keys"):
         return array
     kind = dict if is_mapping and not isinstance(values, Labelled) else Labelled
-    named = kind(zip(values.keys(), array.tolist(), strict=True))
+    keys = values.keys()  # pandas is slow to hand them out one by one
+    keys = keys.tolist() if hasattr(keys, "tolist") else keys
+    named = kind(zip(keys, array.tolist(), strict=True))
     return named if len(named) == len(array) else array  # repeated labels name no column
 
 
@@ -72,6 +74,8 @@ class Labelled(dict[Any, float]):
 def goes_by_name(values: Any, names: Names | None) -> bool:
     if not isinstance(values, Labelled):
         return isinstance(values, dict)
+    if type(first := next(iter(values), None)) is str and first in (names or ()):
+        return True
     shared = set(map(plain_name, values)) & set(map(plain_name, names or ()))
     is_numbered = list(values) == list(range(len(names or ())))  # pandas' default labels
     return len(shared) == len(values) or bool(shared and not is_numbered)
@@ -80,9 +84,11 @@ def goes_by_name(values: Any, names: Names | None) -> bool:
 def by_position(values: Any, names: Names | None, count: int, argument: str) -> Floats:
     """What `per_column` gave, in a table's order. Columns that a mapping leaves out get 1."""
     if goes_by_name(values, names):
-        array = np.ones(count)
-        by_label = isinstance(values, Labelled)
-        array[find_columns(values, names, count, argument, by_label)] = list(values.values())
+        array = np.fromiter(values.values(), np.float64, len(values))
+        if tuple(values) != names:
+            places = find_columns(values, names, count, argument, isinstance(values, Labelled))
+            given, array = array, np.ones(count)
+            array[places] = given
         if not array.any():
             raise ValueError(f"{argument} must give some column a value above 0")
         return array

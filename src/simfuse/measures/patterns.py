@@ -22,7 +22,7 @@ from simfuse.engine.sinks.store import store
 from simfuse.inputs.arrays.compressed import Bits, Compressed
 from simfuse.measures.scope import Facts
 from simfuse.measures.score import Addends, Score, as_single
-from simfuse.measures.sorted_sums import SUMMABLE, Column, compressed_totals
+from simfuse.measures.sorted_sums import SUMMABLE, Column, complete_totals, compressed_totals
 from simfuse.measures.terms.groups import Group
 
 FEWEST_ROWS = 512  # below, the pairs of a column take less time than Python does
@@ -157,11 +157,13 @@ class Patterns:
         if isinstance(leaf.cells, Compressed):
             return compressed_totals(leaf.cells, term.op) * worth[0, 0]
         limits = self.facts.of(term.arguments[2].value) if term.arguments[2:] else np.inf
-        totals = np.zeros(leaf.group.count)
-        for at, limit in enumerate(np.broadcast_to(limits, len(totals))):
-            values = leaf.cells[:, at].astype(np.float64)
+        totals = np.full(leaf.group.count, np.nan)
+        if len(worth) == 1:
+            totals = complete_totals(leaf.cells, term.op, limits) * worth[0, 0]
+        limits = np.broadcast_to(limits, len(totals))
+        for at in np.flatnonzero(~np.isfinite(totals)):
+            values, totals[at] = leaf.cells[:, at].astype(np.float64), 0
             if (known := ~np.isnan(values)).any():
-                totals[at] = Column(values[known], self.of_row[known], worth).total(
-                    term.op, limit
-                )
+                column = Column(values[known], self.of_row[known], worth)
+                totals[at] = column.total(term.op, limits[at])
         return totals

@@ -83,6 +83,27 @@ def runs(rising: Floats) -> tuple[Floats, Codes]:
     return rising[is_new], is_new.cumsum() - 1
 
 
+@np.errstate(all="ignore")
+def complete_totals(cells: NDArray[Any], op: int, limits: Any) -> Floats:
+    """For many columns at once. NaN for those with a gap, or with a difference to clip."""
+    n, count = cells.shape
+    totals, spans, below = np.empty(count), np.empty(count), np.arange(1.0, n)
+    for start in range(0, count, step := CHUNK_CELLS // n + 1):
+        own = slice(start, start + step)
+        values = np.array(cells[:, own].T, np.float64, order="C")
+        values.sort()
+        spans[own] = values[:, -1] - values[:, 0]
+        if op == Op.SQDIFF:
+            values -= values[:, n // 2, None].copy()
+            totals[own] = values.var(axis=1) * n**2
+        elif op == Op.MISMATCH:  # a cell differs from all before its run of equals
+            run_starts = np.where(values[:, 1:] != values[:, :-1], below, 0)
+            totals[own] = np.maximum.accumulate(run_starts, axis=1).sum(axis=1)
+        else:
+            totals[own] = np.einsum("ij,j->i", np.diff(values), below * (n - below))
+    return np.where(spans <= limits, totals, np.nan)
+
+
 def compressed_totals(rows: Compressed, op: int) -> NDArray[Any]:
     """For each column of bits or of finite sparse rows, from the cells that are not 0."""
     n, count = rows.shape

@@ -17,8 +17,16 @@ from simfuse.measures.formula import Traits
 from simfuse.options import Options, number, whole_number
 from simfuse.pairs.condensed import MOST_ROWS
 from simfuse.plan import Plan
-from simfuse.search import bit_counts, boxes, byte_products, gaps, inverted_lists, samples
-from simfuse.search.task import Found, Task
+from simfuse.search import (
+    bit_counts,
+    boxes,
+    byte_products,
+    copies,
+    gaps,
+    inverted_lists,
+    samples,
+)
+from simfuse.search.task import Best, Found, Task
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -228,7 +236,11 @@ def ranked_best(plan: Plan, ranked: list[Any], k: int, limit: float) -> Nearest:
     return Nearest(values, np.where(better, indices, by_value), order)
 
 
-def find_best(task: Task, k: int) -> tuple[NDArray[Any], Indices]:
+def find_best(task: Task, k: int) -> Best:
+    return copies.find_best(task, k, screened_best) or screened_best(task, k)
+
+
+def screened_best(task: Task, k: int) -> Best:
     for screen in SCREENS if task.pairs.rows.shape[0] >= FEWEST_ROWS else ():
         if (best := screen.find_best(task, k)) is not None:
             return best

@@ -9,7 +9,7 @@ import numpy as np
 
 from simfuse.inputs import frames
 from simfuse.inputs.frames import Names
-from simfuse.inputs.matching import find_column
+from simfuse.inputs.matching import Finder
 from simfuse.inputs.tables.doubts import Doubt, doubts_error
 from simfuse.inputs.tables.file_marks import (
     check_separator,
@@ -87,10 +87,11 @@ def declared_types(types: Any, sources: Sequence[Source]) -> list[Any]:
 def by_position(types: dict[Any, Any], sources: Sequence[Source]) -> list[Any]:
     first = sources[0]
     declared = [None] * first.count
+    finder, others = Finder(first.names, first.count, "types"), set(sources[-1].names or ())
     for key, kind in types.items():
-        only_in_other = key not in (first.names or ()) and key in (sources[-1].names or ())
+        only_in_other = key not in finder.places and key in others
         if not (only_in_other and kind == "ignore"):
-            at = find_column(key, first.names, first.count, "types")
+            at = finder.find(key)
             if declared[at] not in (None, kind):
                 raise ValueError(
                     f"types gives column {frames.label(first.names, at)!r} two types"
@@ -167,12 +168,13 @@ def choose_columns(selector: Any, sources: Sequence[Source]) -> list[int]:
     """Positions, from None (all), a slice, a mask, or names, positions and types."""
     first = sources[0]
     every, kinds = range(first.count), list[str]()
+    finder = Finder(first.names, first.count, "A part")
 
     def called(key: Hashable) -> list[int]:
         if key in TYPES and key not in (first.names or ()):
             kinds[:] = kinds or infer_types(sources, every, None)
             return [at for at in every if kinds[at] == key]
-        return [find_column(key, first.names, first.count, "A part")]
+        return [finder.find(key)]
 
     keys = selector if isinstance(selector, list) else [selector]
     if selector is None or isinstance(selector, slice):

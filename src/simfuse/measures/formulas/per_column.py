@@ -15,7 +15,7 @@ from simfuse.inputs.arrays.domains import REAL
 from simfuse.inputs.arrays.rows import Rows
 from simfuse.inputs.arrays.statistics import dispersion
 from simfuse.inputs.cells import DATES, ZONED
-from simfuse.inputs.matching import find_column
+from simfuse.inputs.matching import Finder
 from simfuse.inputs.tables.coded import check_levels
 from simfuse.inputs.tables.column_types import TYPES, declared_types, infer_type_at
 from simfuse.inputs.tables.selection import Source
@@ -47,11 +47,8 @@ class PerColumn(TableFormula, Composition):
         by_type = {
             k: c for k, c in self.compare.items() if k in TYPES and k not in (names or ())
         }
-        by_position = {
-            find_column(key, names, count, "compare"): compare
-            for key, compare in self.compare.items()
-            if key not in by_type
-        }
+        find = Finder(names, count, "compare").find
+        by_position = {find(k): c for k, c in self.compare.items() if k not in by_type}
         return by_position, by_type
 
     def read(self, inputs: Tables, arguments: Labels, learnt: Learnt, takes: Takes) -> Tables:

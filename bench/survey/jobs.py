@@ -1,0 +1,129 @@
+"""The survey's searches, clusterings and estimators. Each makes the calls for a cell."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+import simfuse as sf
+from bench.declarations import OURS, Call
+from bench.survey import rivals
+from bench.survey.cells import FORMS, ROWS, made
+from bench.survey.pairwise import K, learns_nothing, nearest
+from bench.workloads import hierarchies, medoids, spanning_trees
+from bench.workloads.search_corners import EASY, sorted_matrix
+
+CLUSTERS, PICKS = 8, 50
+MANY = (200, ROWS[1])
+METHODS = ("single", "complete", "average")
+METRICS = ("euclidean", "cityblock", "cosine", "canberra", "jaccard", "gower")
+COMPLETE = [form for form in FORMS if form != "missing"]  # a clustering needs every pair
+PLAIN = [form for form in COMPLETE if form != "weights"]
+
+
+def call_of(function, cell, **keywords):
+    return Call(OURS, partial(function, **cell.our_keywords, **keywords))
+
+
+def is_plain_euclidean(cell):
+    return cell.family.name == "euclidean" and cell.form == "float64"
+
+
+def index(cell):
+    """It is built beforehand, and the peers need nothing of that."""
+    built = cache(lambda: sf.Index(cell.tables(None)[1], **cell.our_keywords))
+    call = Call(OURS, lambda queries, _: built().kneighbors(queries, K))
+    return "Index.kneighbors", call, rivals.for_neighbors(cell, K)
+
+
+def many_neighbors(cell):
+    k = (cell.rows[1] - 1) // (1, 2, 8)[cell.seed % 3]
+
+    def run(queries, X):
+        return sf.kneighbors(X, k, queries=queries, **cell.our_keywords)
+
+    easy = Call(EASY, partial(sorted_matrix, **cell.our_keywords), baseline=True)
+    return f"kneighbors k={k}", Call(OURS, run), [easy, *rivals.for_neighbors(cell, k)]
+
+
+def linkage(cell):
+    method, peers = METHODS[cell.seed % len(METHODS)], []
+    if cell.form != "weights":
+        run = partial(hierarchies.by_fastcluster, method=method, metric=cell.family.name)
+        check = hierarchies.similar_heights
+        peers = [Call("pdist, then fastcluster", run, module="fastcluster", check=check)]
+    return f"linkage {method}", call_of(sf.cluster.linkage, cell, method=method), peers
+
+
+def spanning_tree(cell):
+    neighbors = (0, K)[cell.seed % 2]
+    call = call_of(sf.cluster.spanning_tree, cell, min_samples=neighbors + 1)
+    run = partial(spanning_trees.quitefastmst_lengths, neighbors=neighbors)
+    peers = [Call("quitefastmst", run, module="quitefastmst")] * is_plain_euclidean(cell)
+    lengths = replace(call, run=lambda X: call.run(X)[1])
+    return f"spanning_tree min_samples={neighbors + 1}", lengths, peers
+
+
+def kmedoids(cell):
+    def run(X):
+        return sf.cluster.kmedoids(X, CLUSTERS, **cell.our_keywords).loss
+
+    def fasterpam(X):
+        import kmedoids
+
+        matrix = sf.cdist(X, X, **cell.our_keywords)
+        return kmedoids.fasterpam(matrix, CLUSTERS, random_state=0, n_cpu=1).loss
+
+    # One start of each, so either may end in a somewhat worse optimum.
+    peer = Call("cdist, then FasterPAM", fasterpam, module="kmedoids", check=medoids.no_lower)
+    return "kmedoids", Call(OURS, run), [replace(peer, tolerance=0.1)]
+
+
+def silhouette(cell):
+    labels = np.arange(cell.rows[0]) % CLUSTERS
+    run = partial(medoids.sklearn_widths, labels=[labels], metric=cell.family.name)
+    has_peer = cell.family.name in METRICS[:3] and cell.form != "weights"
+    peers = [Call(medoids.SKLEARN, run, module="sklearn.metrics", tolerance=1e-7)] * has_peer
+    return "silhouette", call_of(sf.cluster.silhouette, cell, labels=labels), peers
+
+
+def butina(cell):
+    @cache
+    def radius():
+        (X,) = made(cell.tables)
+        return float(np.quantile(sf.cdist(X[:20], X, **cell.our_keywords), 0.01))
+
+    def run(X):
+        return sf.cluster.butina(X, radius=radius(), **cell.our_keywords)
+
+    return "butina", Call(OURS, run), []
+
+
+def maxmin(cell):
+    return "maxmin", call_of(sf.cluster.maxmin, cell, k=PICKS), []
+
+
+def estimator(name, method, cell):
+    def run(X):
+        return getattr(getattr(sf.sklearn, name)(**cell.our_keywords), method)(X)
+
+    return f"sklearn.{name}", Call(OURS, run), []
+
+
+def clusters(family):
+    return family.name in METRICS
+
+
+# As `pairwise.FUNCTIONS`, and the forms that can be used.
+JOBS = [
+    (index, [(1, 1000), (1000, ROWS[1])], learns_nothing, FORMS),
+    (nearest, [MANY], learns_nothing, FORMS),
+    (many_neighbors, [(1, 1000), MANY], learns_nothing, COMPLETE),
+    *(
+        (job, [MANY], clusters, COMPLETE)
+        for job in (linkage, spanning_tree, kmedoids, silhouette, butina, maxmin)
+    ),
+    (partial(estimator, "HDBSCAN", "fit_predict"), [MANY], clusters, PLAIN),
+    (partial(estimator, "KMedoids", "fit_predict"), [MANY], clusters, PLAIN),
+    (partial(estimator, "NeighborsTransformer", "fit_transform"), [MANY], clusters, PLAIN),
+]
