@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import simfuse as sf
+from simfuse.inputs import frames
 from tests.support import oracles
 from tests.support.common import assert_close
 
@@ -115,3 +116,20 @@ def test_implied_weights_by_column_are_those_of_one_comparison(aggregate, compar
 def test_a_norm_by_column_holds_over_the_whole_range():
     measure = sf.Measure({"numeric": "sqdiff"}, "sum", "sqrt")
     assert_close(sf.pdist(X * 1e200, measure), oracles.pdist(X, "euclidean") * 1e200)
+
+
+def test_a_wide_frame_of_several_dtypes(rng, monkeypatch):
+    cells = rng.integers(2, size=(12, 90)) * rng.integers(1, 4, (12, 90))
+    cells[:, 3::6] = cells[:, 3::6] > 0
+    kinds = ["f8", "i8", "f4", "bool", "Int64", "u1"] * 15
+    table = pd.DataFrame(cells).astype(dict(enumerate(kinds))).add_prefix("x")
+    w = pd.Series(rng.random(90), table.columns)
+    w["x7"] = 0
+    asked, native_column = [], frames.native_column
+    monkeypatch.setattr(
+        frames, "native_column", lambda *a: asked.append(a[2]) or native_column(*a)
+    )
+    found = sf.cdist(table, table.iloc[:, ::-1], "gower", w=w[::-1], types={"x7": "ignore"})
+    terms = abs(cells[:, None] - cells) / np.ptp(cells, axis=0)
+    assert_close(found, np.average(terms, axis=2, weights=w))
+    assert set(asked) == set(table.columns[4::6])

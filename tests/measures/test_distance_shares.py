@@ -309,3 +309,20 @@ def test_shares_are_shown_and_stored():
     assert repr(found.shares).split()[:2] == ["attribute", "share"]
     assert "0.428571" in found._repr_html_()
     assert "<b>" not in found._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("name", "power"), [("cityblock", 1), ("sqeuclidean", 2), ("hamming", 0)]
+)
+def test_complete_columns_are_sorted_together(name, power, rng, no_pass, monkeypatch):
+    monkeypatch.setattr(patterns, "Column", None)
+    cells = rng.integers(2 + np.arange(11), size=(30, 11)) / 8 + 1e9
+    x, y = ends(cells)
+    terms = abs(x - y) ** power if power else x != y
+    assert_close(shares(sf.measure(name), cells), normalised(terms))
+
+
+def test_a_cap_on_one_of_several_complete_columns(no_pass):
+    x, y = ends(X)
+    terms = np.minimum(abs(x - y) / [1, 0.5, 2, 9], 1)
+    assert_close(shares(sf.measure("gower", ranges=[1, 0.5, 2, 9]), X), normalised(terms))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 if TYPE_CHECKING:
     import narwhals as nw
 
 Names: TypeAlias = tuple[Hashable, ...]
-FEW_COLUMNS = 12
+FEW_COLUMNS, MANY_COLUMNS = 12, 64
+MANY_ROWS = 10_000  # copying a longer column costs more than asking for it
 
 
 class NamedArray(NamedTuple):
@@ -66,6 +70,20 @@ def native_column(frame: Any, position: int, name: Hashable = None) -> Any:
     if isinstance(name, str) and (column := frame[name]).ndim == 1:
         return column
     return frame.iloc[:, position]
+
+
+def plain_columns(frame: Any, positions: list[int]) -> dict[int, Any]:
+    """Those of a wide pandas frame that NumPy holds as numbers: it is slow at one at a time."""
+    if len(positions) < MANY_COLUMNS or not is_pandas(frame) or len(frame) > MANY_ROWS:
+        return {}
+    dtypes, by_dtype = frame.dtypes.tolist(), defaultdict(list)
+    for at in positions:
+        if isinstance(dtypes[at], np.dtype) and dtypes[at].kind in "biuf":
+            by_dtype[dtypes[at]].append(at)
+    found: dict[int, Any] = {}
+    for alike in by_dtype.values():
+        found.update(zip(alike, frame.iloc[:, alike].to_numpy().T, strict=True))
+    return found
 
 
 def frame_column(frame: Any, position: int) -> nw.Series[Any]:

@@ -25,6 +25,7 @@ from simfuse.search import (
     gaps,
     inverted_lists,
     samples,
+    shells,
 )
 from simfuse.search.task import Best, Found, Task
 
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 FEWEST_ROWS = 256  # for any screen to pay
 NO_K = object()
-SCREENS: list[Any] = [boxes, byte_products, bit_counts, inverted_lists, samples]
+SCREENS: list[Any] = [shells, boxes, byte_products, bit_counts, inverted_lists, samples]
 Barred = tuple[Any, Any] | None  # given where the rows are one block of many: see `Pairs`
 
 

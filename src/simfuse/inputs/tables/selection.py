@@ -32,6 +32,7 @@ class Source:
     names: Names | None
     count: int
     argument: str
+    fetched: Mapping[int, Any] | None = None  # columns that are at hand as arrays
 
     @classmethod
     def of(cls, X: Any, argument: str) -> Source:
@@ -70,6 +71,8 @@ class Source:
 def read_column(source: Source, position: int, name: Hashable) -> tuple[cells.Cells, str]:
     """Its cells, and how messages name it."""
     table, where = source.table, f"In {source.argument}, column {name!r}"
+    if source.fetched and position in source.fetched:
+        return cells.read_array(source.fetched[position], where), where
     if isinstance(table, np.ndarray):
         return cells.read_array(table[:, position], where), where
     if isinstance(table, Compressed):

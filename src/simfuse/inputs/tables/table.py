@@ -80,6 +80,8 @@ def read_tables(
     declared = types.items() if isinstance(types, dict) else ()
     ignored = {key: "ignore" for key, kind in declared if kind == "ignore"}
     places = find_places(sources, learnt if frozen else {}, used, list(ignored))
+    for source, own_places in zip(sources, places, strict=True):
+        source.fetched = frames.plain_columns(source.table, own_places)
 
     values: list[list[Any]] = [[None] * len(schema) for _ in sources]
     doubts, identifiers = {}, []
