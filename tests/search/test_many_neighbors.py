@@ -45,3 +45,21 @@ def test_a_sample_of_a_typed_table(rng, monkeypatch):
     answers, table = spy_on(samples, monkeypatch), frame(people(700, gaps=0))
     assert_nearest(sf.kneighbors(table, 40, "gower"), full(table, "gower"), 40)
     assert answers == ["find_best"]
+
+
+SPREADS = {
+    "even": lambda rng, n: rng.random(n),
+    "over many magnitudes": lambda rng, n: 2 ** rng.uniform(-100, 100, n),
+    "few values": lambda rng, n: rng.integers(4, size=n),
+    "subnormal": lambda rng, n: rng.integers(99, size=n) * 5e-324,
+    "some infinite": lambda rng, n: np.where(rng.random(n) < 0.1, np.inf, rng.random(n)),
+}
+
+
+@pytest.mark.parametrize("kind", SPREADS)
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_long_lists_are_in_order(kind, dtype, rng):
+    X = SPREADS[kind](rng, 5000).astype(dtype)[:, None]
+    for k in (17, 2500, 5000):
+        found = sf.kneighbors(X, k, "cityblock", queries=np.zeros_like(X[:1]), dtype=dtype)
+        assert_nearest(found, X.T, k)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simfuse.search import neighbors
+from simfuse.search import copies, neighbors
 
 
 def spy_on(screen, monkeypatch):
@@ -19,6 +19,7 @@ def spy_on(screen, monkeypatch):
 
     monkeypatch.setattr(neighbors, "FEWEST_ROWS", 1)
     monkeypatch.setattr(neighbors, "SCREENS", [screen])
+    monkeypatch.setattr(copies, "saves_time", lambda task, k: False)
     for name in ("find_best", "find_within"):
         watch(name, getattr(screen, name))
     return answers

@@ -53,3 +53,51 @@ cdef void bring_forward(
         values, indices, count, k = values + at, indices + at, count - at, k - at
     for at in range(1, count if k > 0 else 0):
         insert(values, indices, at, values[at], indices[at])
+
+
+cdef enum:
+    MOST_BUCKETS = 2048
+    FEWEST_TO_SPREAD = 12
+
+
+cdef inline double key_of(double value, double index, bint tied) noexcept nogil:
+    return index if tied else value
+
+
+cdef void spread(
+    real* values, int64_t* indices, Py_ssize_t count, int64_t* spare, int levels
+) noexcept nogil:
+    """Puts all in order by way of buckets of equal width. `spare` has 16 bytes for each."""
+    cdef uint32_t ends[MOST_BUCKETS + 2]
+    cdef real* spare_values = <real*>(spare + count)
+    cdef Py_ssize_t at, place, start = 0, buckets = min(count, <Py_ssize_t>MOST_BUCKETS)
+    cdef double scale, low = values[0], high = low
+    for at in range(count):
+        low, high = min(low, <double>values[at]), max(high, <double>values[at])
+    cdef bint tied = low == high
+    if tied:
+        low = high = indices[0]
+        for at in range(count):
+            low, high = min(low, <double>indices[at]), max(high, <double>indices[at])
+    scale = (buckets - 1) / (high - low)
+    if levels == 0 or not 0 < scale < INFINITY:
+        bring_forward(values, indices, count, count, True)
+        return
+    memset(ends, 0, (buckets + 1) * sizeof(uint32_t))
+    for at in range(count):
+        place = <Py_ssize_t>((key_of(values[at], indices[at], tied) - low) * scale)
+        ends[place + 1] += 1
+    for at in range(buckets):
+        ends[at + 1] += ends[at]
+    for at in range(count):
+        place = <Py_ssize_t>((key_of(values[at], indices[at], tied) - low) * scale)
+        spare_values[ends[place]], spare[ends[place]] = values[at], indices[at]
+        ends[place] += 1
+    memcpy(values, spare_values, count * sizeof(real))
+    memcpy(indices, spare, count * sizeof(int64_t))
+    for at in range(buckets):
+        if ends[at] - start >= FEWEST_TO_SPREAD:
+            spread(values + start, indices + start, ends[at] - start, spare, levels - 1)
+        start = ends[at]
+    for at in range(1, count):  # which only the small buckets still need
+        insert(values, indices, at, values[at], indices[at])

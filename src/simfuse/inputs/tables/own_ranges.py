@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from simfuse.inputs import cells as c
+from simfuse.inputs.series import EXACT_BELOW
 from simfuse.inputs.tables.column_types import type_name
 from simfuse.inputs.tables.encoding import FAR, Encoder
 
@@ -16,8 +17,16 @@ NARROWEST = 1e-150
 FORMS = "a width or a pair (low, high)"
 
 
+def are_floats(ends: Any) -> bool:
+    """Whether these are two of Python's numbers that need no reading."""
+    is_pair = type(ends) is tuple and len(ends) == 2
+    return is_pair and all(type(end) in (int, float) and abs(end) < EXACT_BELOW for end in ends)
+
+
 def check_range(given: Any, column: Any) -> Any:
     """A width, or a tuple of two ends, in types that a stored measure can hold."""
+    if are_floats(given):
+        return given
     subject = f"The range of column {column!r}"
     if c.collection_kind(type(given)) == "intervals":
         given = given.left, given.right
@@ -102,6 +111,9 @@ def encoded_ends(ends: tuple[Any, ...], facts: Mapping[str, Any], subject: str) 
     if "family" not in facts and "levels" not in facts:  # the column is empty
         return [0.0, 1.0]
     family, failure = facts.get("family"), None
+    is_plain = (facts["type"], family, facts.get("origin")) == ("numeric", c.NUMBERS, 0)
+    if is_plain and are_floats(ends):
+        return list(map(float, ends))
     # The width between two dates needs no time zone.
     for reading in (family, c.DATES) if family == c.ZONED else (family,):
         try:

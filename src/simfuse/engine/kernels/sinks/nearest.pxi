@@ -1,6 +1,9 @@
 # Each left row's k least values. A few are kept in order. More pile up in spare room, and
 # when that is full the k least stay.
 
+from libc.stdlib cimport free, malloc
+
+
 cdef extern from *:
     """
     #define lock(flag) while (__atomic_test_and_set(flag, __ATOMIC_ACQUIRE)) {}
@@ -78,15 +81,22 @@ cdef void put_in_order(const void* state, Py_ssize_t top, Py_ssize_t bottom) noe
     cdef const Nearest* sink = <const Nearest*>state
     cdef real* values
     cdef int64_t* indices
-    cdef Py_ssize_t row, at
+    cdef Py_ssize_t row, at, count
+    cdef int64_t* spare = <int64_t*>malloc(16 * sink.k) if sink.room > sink.k else NULL
     for row in range(top, bottom):
         values, indices = sink.values + place_of(sink, row), sink.indices + place_of(sink, row)
-        if sink.room > sink.k:
-            bring_forward(values, indices, sink.standings[row].count, sink.k, True)
-        for at in range(min(<int64_t>sink.standings[row].count, sink.k) if sink.scatter else 0):
+        count = sink.standings[row].count
+        if spare != NULL and count >= FEWEST_TO_SPREAD:
+            if count > sink.k:
+                bring_forward(values, indices, count, sink.k, False)
+            spread(values, indices, min(count, <Py_ssize_t>sink.k), spare, 4)
+        elif sink.room > sink.k:
+            bring_forward(values, indices, count, sink.k, True)
+        for at in range(min(count, <Py_ssize_t>sink.k) if sink.scatter else 0):
             indices[at] ^= row
-        for at in range(sink.standings[row].count, sink.k):
+        for at in range(count, sink.k):
             values[at], indices[at] = INFINITY, sink.padding
+    free(spare)
 
 
 cdef int offer_pair(Workspace* work, int64_t i, int64_t j, real value) noexcept nogil:
