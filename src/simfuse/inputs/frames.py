@@ -86,6 +86,28 @@ def plain_columns(frame: Any, positions: list[int]) -> dict[int, Any]:
     return found
 
 
+def float_matrix(frame: Any) -> Any:
+    """A wide Polars or Arrow table of float64 in one step, with NaN for null. Or None."""
+    if frame.shape[1] <= FEW_COLUMNS or frame.shape[0] == 0:
+        return None
+    if hasattr(type(frame), "to_series"):
+        import polars as pl
+
+        return frame.to_numpy() if set(map(type, frame.dtypes)) == {pl.Float64} else None
+    if not (is_arrow(frame) and hasattr(type(frame), "to_batches")):
+        return None
+    import pyarrow as pa
+
+    if not (
+        hasattr(pa.RecordBatch, "to_tensor")
+        and all(map(pa.types.is_float64, frame.schema.types))
+    ):
+        return None
+    batches = [batch for batch in frame.to_batches() if len(batch)]
+    parts = [batch.to_tensor(null_to_nan=True, row_major=False).to_numpy() for batch in batches]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
 def frame_column(frame: Any, position: int) -> nw.Series[Any]:
     # A column at a time, because Narwhals' frames refuse repeated names.
     return as_series(native_column(frame, position))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine.expression import Floats
-from simfuse.inputs.frames import Names, label
+from simfuse.inputs.frames import Names, is_pandas, label
 from simfuse.inputs.matching import find_columns, plain_name
 
 LARGEST_KEPT_PARAMETER = 1 << 17  # bytes
@@ -130,6 +130,10 @@ def by_value(key: str, value: Any) -> tuple[Any, ...] | None:
         return key, kind, tuple(value)
     if kind is dict and SCALARS.issuperset(map(type, (*value, *value.values()))):
         return key, kind, tuple(value.items())
+    if key == "w" and is_pandas(value) and value.ndim == 1 and value.dtype == np.float64:
+        labels = value.index.tolist() if value.nbytes <= LARGEST_KEPT_PARAMETER else ()
+        if set(map(type, labels)) == {str} and value.index.is_unique:
+            return key, Labelled, tuple(zip(labels, value.tolist(), strict=True))
     return (key, kind, value) if value is None or kind is bool or kind in SCALARS else None
 
 

@@ -147,6 +147,8 @@ def read_frame(frame: Any, argument: str, converts: bool, unit: str | None) -> R
         rows = read_matrix(frame.to_numpy(), argument, converts, unit)
         if len(kinds) == 1 or kinds <= NEVER_ROUNDED or not rounding.is_long(rows.values):
             return rows._replace(names=names)
+    if (matrix := frames.float_matrix(frame)) is not None:
+        return read_matrix(matrix, argument, converts, unit)._replace(names=names)
     if not names:
         return Rows(np.empty(frame.shape), frame.shape, names, argument)
     wheres = [f"In {argument}, column {name!r}" for name in names]
