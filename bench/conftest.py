@@ -19,7 +19,7 @@ def pytest_addoption(parser):
     add("--workload", action="append", help="only names that hold this pattern (repeatable)")
     add("--peer", action="append", help="time only this peer beside ours (repeatable)")
     add("--seed", type=int, default=0, help="of the data, and of any drawn shapes")
-    add("--cells", type=int, default=100, help="how many the survey has")
+    add("--cells", type=int, default=150, help="how many the survey has")
     add("--pause", type=float, default=0.5, help="most seconds to wait for spinning threads")
     publish.add_options(add)
 

@@ -21,6 +21,6 @@ def total(call, tables):
         return 0
     rows, columns = tables[0].shape
     pairs = rows * tables[1].shape[0] if len(tables) == 2 else rows * (rows - 1) // 2
-    if getattr(tables[0], "dtype", None) == np.dtype(bool):
+    if hasattr(tables[0], "packed") or getattr(tables[0], "dtype", None) == np.dtype(bool):
         return pairs * PER_WORD * columns / 64
     return pairs * columns * call.operations

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.sparse import csr_array
 
+import simfuse as sf
 from bench import data
 from bench.declarations import Call
 from bench.survey.measures import Family
@@ -22,6 +23,10 @@ FULL_COLUMNS = "sparse with full columns"
 EASIER_FORMS = dict.fromkeys(["integer", "Fortran", "pandas", "Polars", "Arrow"], "float64")
 EASIER_FORMS[FULL_COLUMNS] = "sparse"
 FORMS = ["float64"] * 4 + ["float32", "weights", "missing"] * 2 + ["sparse", *EASIER_FORMS]
+STORED = ["condensed", "square"]
+# For a family whose cells are not numbers: its forms, the easiest first, and its hard textures.
+OTHER_FORMS = {"bits": ["bool", "Bits"], "mixed": ["pandas", "Polars", "Arrow"]}
+OTHER_TEXTURES = {"bits": ["skewed", "sorted"], "mixed": ["sorted"]}
 HARD_TEXTURES = [
     "far",
     "clustered",
@@ -65,6 +70,22 @@ def has_form(family, form):
     return special.get(form, "sparse" not in form or family.name in SPARSE_METRICS)
 
 
+def head(table, rows=20):
+    if isinstance(table, sf.Bits):
+        return sf.Bits(table.packed[:rows], table.shape[1])
+    return table[:rows]
+
+
+def mixed_frame(table, library):
+    import polars as pl
+    import pyarrow as pa
+
+    if library == "pandas":
+        return table
+    table = pa.Table.from_pandas(table, preserve_index=False)
+    return table if library == "Arrow" else pl.from_arrow(table)
+
+
 @lru_cache(maxsize=1)
 def made(recipe):
     return recipe(None)
@@ -85,17 +106,20 @@ class Cell:
     seed: int = 0
 
     def __str__(self):
-        form = {"bits": "bool", "mixed": "mixed frame"}.get(self.family.cells, self.form)
+        form = f"mixed {self.form}" if self.family.cells == "mixed" else self.form
         shape = f"{' by '.join(map(str, self.rows))}x{self.columns}"
         return f"{self.family.name} {shape}, {form}, {self.texture}"
 
     @property
     def easy(self):
-        return replace(self, form=EASIER_FORMS.get(self.form, self.form), texture="uniform")
+        forms = OTHER_FORMS.get(self.family.cells, [EASIER_FORMS.get(self.form, self.form)])
+        return replace(self, form=forms[0], texture="uniform")
 
     @property
     def keywords(self):
         """Those that SciPy shares."""
+        if self.form in STORED:
+            return {"metric": "precomputed"}
         keywords = {"metric": self.family.name} | self.family.keywords
         if self.form == "weights":
             keywords["w"] = np.random.default_rng(self.seed).uniform(0.5, 2, self.columns)
@@ -109,9 +133,14 @@ class Cell:
     def values(self, rng, rows):
         shape, single = (rows, self.columns), self.form == "float32"
         if self.family.cells == "mixed":
-            return mixed_tables.mixed(rng, rows, self.columns)[0].iloc[:, ::2]
+            table = mixed_tables.mixed(rng, rows, self.columns)[0].iloc[:, ::2]
+            return table.sort_values(list(table)[::-1]) if self.texture == "sorted" else table
         if self.family.cells == "bits":
-            table = data.bits(shape)(rng)[0]
+            chances = {
+                "skewed": 1 / np.arange(1, self.columns + 1) ** 0.7,
+                "sorted": np.linspace(0, 1, rows)[:, None],
+            }
+            table = rng.random(shape) < chances.get(self.texture, 0.5)
             table[:, 0] = True  # SciPy has no value for some pairs of empty rows
             return table
         table = (data.levels if self.family.cells == "levels" else data.uniform)(shape)(rng)[0]
@@ -128,7 +157,15 @@ class Cell:
         return table + (1e3 if single else 1e6) if self.texture == "far" else table
 
     def in_form(self, rng, table):
+        if self.family.cells == "mixed":
+            return mixed_frame(table, self.form)
         match self.form:
+            case "Bits":
+                return sf.Bits(np.packbits(table, axis=1), self.columns)
+            case "condensed":
+                return sf.pdist(table, self.family.name)
+            case "square":
+                return sf.cdist(table, table, self.family.name)
             case "float32":
                 return table.astype(np.float32)
             case "integer":

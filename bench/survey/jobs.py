@@ -4,11 +4,14 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
+from scipy.spatial.distance import squareform
 
 import simfuse as sf
+from bench import threads
+from bench.agreement import same_values
 from bench.declarations import OURS, Call
 from bench.survey import rivals
-from bench.survey.cells import FORMS, ROWS, made
+from bench.survey.cells import FORMS, ROWS, STORED, head, made
 from bench.survey.pairwise import K, learns_nothing, nearest
 from bench.workloads import hierarchies, medoids, spanning_trees
 from bench.workloads.search_corners import EASY, sorted_matrix
@@ -29,6 +32,14 @@ def is_plain_euclidean(cell):
     return cell.family.name == "euclidean" and cell.form == "float64"
 
 
+def as_square(distances):
+    return distances if distances.ndim == 2 else squareform(distances)
+
+
+def has_sklearn(cell):
+    return cell.family.name in METRICS[:3] and cell.form != "weights"
+
+
 def index(cell):
     """It is built beforehand, and the peers need nothing of that."""
     built = cache(lambda: sf.Index(cell.tables(None)[1], **cell.our_keywords))
@@ -47,11 +58,14 @@ def many_neighbors(cell):
 
 
 def linkage(cell):
-    method, peers = METHODS[cell.seed % len(METHODS)], []
-    if cell.form != "weights":
-        run = partial(hierarchies.by_fastcluster, method=method, metric=cell.family.name)
-        check = hierarchies.similar_heights
-        peers = [Call("pdist, then fastcluster", run, module="fastcluster", check=check)]
+    methods = METHODS + ("ward", "centroid") * (cell.family.name == "euclidean")
+    method = methods[cell.seed % len(methods)]
+    run = partial(hierarchies.by_fastcluster, method=method)
+    peer = Call("fastcluster", run, module="fastcluster", check=hierarchies.similar_heights)
+    if cell.form not in STORED:
+        run = partial(run, metric=cell.family.name)
+        peer = replace(peer, name="pdist, then fastcluster", run=run)
+    peers = [peer] * (cell.form != "weights")
     return f"linkage {method}", call_of(sf.cluster.linkage, cell, method=method), peers
 
 
@@ -71,19 +85,23 @@ def kmedoids(cell):
     def fasterpam(X):
         import kmedoids
 
-        matrix = sf.cdist(X, X, **cell.our_keywords)
+        matrix = X if cell.form in STORED else sf.cdist(X, X, **cell.our_keywords)
         return kmedoids.fasterpam(matrix, CLUSTERS, random_state=0, n_cpu=1).loss
 
     # One start of each, so either may end in a somewhat worse optimum.
     peer = Call("cdist, then FasterPAM", fasterpam, module="kmedoids", check=medoids.no_lower)
+    if cell.form in STORED:
+        peer = replace(peer, name=medoids.FASTERPAM, prepare=as_square)
     return "kmedoids", Call(OURS, run), [replace(peer, tolerance=0.1)]
 
 
 def silhouette(cell):
     labels = np.arange(cell.rows[0]) % CLUSTERS
-    run = partial(medoids.sklearn_widths, labels=[labels], metric=cell.family.name)
-    has_peer = cell.family.name in METRICS[:3] and cell.form != "weights"
-    peers = [Call(medoids.SKLEARN, run, module="sklearn.metrics", tolerance=1e-7)] * has_peer
+    run = partial(medoids.sklearn_widths, labels=[labels], metric=cell.keywords["metric"])
+    peer = Call(medoids.SKLEARN, run, module="sklearn.metrics", tolerance=1e-7)
+    peers = [peer] * has_sklearn(cell)
+    if cell.form in STORED:
+        peers = [replace(peer, prepare=as_square)]
     return "silhouette", call_of(sf.cluster.silhouette, cell, labels=labels), peers
 
 
@@ -91,7 +109,9 @@ def butina(cell):
     @cache
     def radius():
         (X,) = made(cell.tables)
-        return float(np.quantile(sf.cdist(X[:20], X, **cell.our_keywords), 0.01))
+        if cell.form in STORED:
+            return float(np.quantile(X.ravel()[: 20 * cell.rows[0]], 0.01))
+        return float(np.quantile(sf.cdist(head(X), X, **cell.our_keywords), 0.01))
 
     def run(X):
         return sf.cluster.butina(X, radius=radius(), **cell.our_keywords)
@@ -103,15 +123,53 @@ def maxmin(cell):
     return "maxmin", call_of(sf.cluster.maxmin, cell, k=PICKS), []
 
 
-def estimator(name, method, cell):
+def hdbscan(cell):
     def run(X):
-        return getattr(getattr(sf.sklearn, name)(**cell.our_keywords), method)(X)
+        return sf.sklearn.HDBSCAN(K, **cell.our_keywords).fit_predict(X)
 
-    return f"sklearn.{name}", Call(OURS, run), []
+    def theirs(X):
+        import hdbscan
+
+        model = hdbscan.HDBSCAN(K, K - 1, core_dist_n_jobs=1)  # more would start processes
+        return model.fit_predict(X)
+
+    # Ties let valid trees, and so the clusters, differ.
+    check = spanning_trees.same_clusters
+    peer = Call("hdbscan", theirs, module="hdbscan", check=check, tolerance=0.1, lossy=True)
+    return "sklearn.HDBSCAN", Call(OURS, run), [peer] * is_plain_euclidean(cell)
+
+
+def medoid_estimator(cell):
+    def run(X):
+        return sf.sklearn.KMedoids(CLUSTERS, **cell.our_keywords).fit(X).predict(X)
+
+    return "sklearn.KMedoids", Call(OURS, run), []
+
+
+def transformer(cell):
+    def run(X):
+        return sf.sklearn.NeighborsTransformer(**cell.our_keywords).fit_transform(X)
+
+    def theirs(X):
+        from sklearn.neighbors import KNeighborsTransformer
+
+        return KNeighborsTransformer(**cell.keywords, n_jobs=threads.count()).fit_transform(X)
+
+    def check(graph, expected, tolerance):
+        same_values(np.sort(graph.data), np.sort(expected.data), tolerance)
+
+    peer = Call(
+        medoids.SKLEARN, theirs, module="sklearn.neighbors", check=check, tolerance=1e-7
+    )
+    return "sklearn.NeighborsTransformer", Call(OURS, run), [peer] * has_sklearn(cell)
 
 
 def clusters(family):
     return family.name in METRICS
+
+
+def is_stored(family):
+    return family.name in METRICS[:2]
 
 
 # As `pairwise.FUNCTIONS`, and the forms that can be used.
@@ -123,7 +181,7 @@ JOBS = [
         (job, [MANY], clusters, COMPLETE)
         for job in (linkage, spanning_tree, kmedoids, silhouette, butina, maxmin)
     ),
-    (partial(estimator, "HDBSCAN", "fit_predict"), [MANY], clusters, PLAIN),
-    (partial(estimator, "KMedoids", "fit_predict"), [MANY], clusters, PLAIN),
-    (partial(estimator, "NeighborsTransformer", "fit_transform"), [MANY], clusters, PLAIN),
+    *((job, [MANY], clusters, PLAIN) for job in (hdbscan, medoid_estimator, transformer)),
+    (linkage, [MANY], is_stored, ["condensed"]),
+    *((job, [MANY], is_stored, STORED) for job in (kmedoids, silhouette, butina, maxmin)),
 ]

@@ -15,13 +15,17 @@ from bench.survey.cells import (
     DISTINCT,
     FORMS,
     HARD_TEXTURES,
+    OTHER_FORMS,
+    OTHER_TEXTURES,
     ROWS,
+    STORED,
     TEXTURES,
     Cell,
     deck,
     draw_shape,
     easy_case,
     has_form,
+    head,
 )
 from bench.survey.measures import BY_NAME, FAMILIES
 
@@ -78,7 +82,7 @@ def fitted(cell):
     @cache
     def measure():
         unfitted = sf.measure(keywords.pop("metric"), **keywords)
-        return unfitted.fit(cell.tables(None)[1][:500])
+        return unfitted.fit(head(cell.tables(None)[1], 500))
 
     def run(queries, X):
         return sf.cdist(queries, X, measure(), **options)
@@ -106,7 +110,7 @@ def within(cell):
     @cache
     def radius():
         queries, X = cell.tables(None)
-        return float(np.nanquantile(sf.cdist(queries[:20], X, **cell.our_keywords), 0.01))
+        return float(np.nanquantile(sf.cdist(head(queries), X, **cell.our_keywords), 0.01))
 
     def run(queries, X):
         matrix = reference.run(queries, X)
@@ -163,7 +167,7 @@ class Hand:
 class Kinds:
     def __init__(self, rng):
         self.rng = rng
-        self.families, self.forms = Hand(rng, FAMILIES), Hand(rng, FORMS)
+        self.families, self.forms = Hand(rng, FAMILIES), Hand(rng, FORMS + STORED)
         self.textures = deck(rng, TEXTURES), deck(rng, HARD_TEXTURES)
         self.functions = deck(rng, FUNCTIONS + [PDIST, CDIST] * 4)
 
@@ -180,12 +184,14 @@ class Kinds:
         if family.cells in ("numbers", "levels"):
             form = self.forms.deal(lambda form: form in forms and has_form(family, form))
         else:
-            form = "float64"
+            form = str(self.rng.choice(OTHER_FORMS.get(family.cells, ["float64"])))
         texture = next(self.textures[hard])
-        if family.cells != "numbers" and texture not in DISTINCT:
-            texture = "duplicates" if hard else "uniform"
+        if family.cells != "numbers" and texture != "uniform":
+            texture = str(self.rng.choice([*DISTINCT, *OTHER_TEXTURES.get(family.cells, ())]))
         if family.name == "mahalanobis" and texture in SINGULAR:
             texture = "far"
+        if form == "missing":  # or some pairs would share no column
+            family = replace(family, columns=(16, family.columns[1]))
         shape = draw_shape(self.rng, family, ranges)
         return self.workload(calls, Cell(family, *shape, form, texture))
 

@@ -1,6 +1,9 @@
 """The peers that can take a cell of the survey, and what is allowed them."""
 
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from bench import peers
 from bench.peers import faiss, numkong, scipy, sklearn, torch
@@ -28,7 +31,7 @@ def libraries(cell):
 
 def for_matrix(cell, function):
     name = cell.family.name
-    if name == "gower" and function == "pdist":
+    if name == "gower" and function == "pdist" and cell.form == "pandas":
         return [
             replace(call, once=False, shrink=1) for call in TABLE_PEERS if call.name == name
         ]
@@ -54,11 +57,20 @@ def for_neighbors(cell, k):
     return calls
 
 
+def unpacked(prepare, bits):
+    table = np.unpackbits(bits.packed, axis=1, count=bits.shape[1]).view(bool)
+    return prepare(table) if prepare else table
+
+
 def allow(cell, call):
     """SciPy is the reference, so it must agree wherever its formula is sound."""
+    if cell.form == "Bits" and not call.baseline:
+        call = replace(call, prepare=partial(unpacked, call.prepare))
     hard, single = cell.texture != "uniform", cell.form == "float32"
     if call.name == scipy.NAME:
         lossy = hard and cell.family.fragile
     else:  # dot products cancel on near pairs, which few columns make common
         lossy = hard or single or cell.columns <= 3
-    return replace(call, lossy=lossy, tolerance=max(call.tolerance, 1e-4 if single else 0))
+    return replace(
+        call, lossy=call.lossy or lossy, tolerance=max(call.tolerance, 1e-4 if single else 0)
+    )
