@@ -70,10 +70,11 @@ def has_form(family, form):
     return special.get(form, "sparse" not in form or family.name in SPARSE_METRICS)
 
 
-def head(table, rows=20):
+def sample(table, rows=20):
+    step = table.shape[0] // rows + 1
     if isinstance(table, sf.Bits):
-        return sf.Bits(table.packed[:rows], table.shape[1])
-    return table[:rows]
+        return sf.Bits(table.packed[::step], table.shape[1])
+    return table[::step]
 
 
 def mixed_frame(table, library):

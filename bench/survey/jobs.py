@@ -11,7 +11,7 @@ from bench import threads
 from bench.agreement import same_values
 from bench.declarations import OURS, Call
 from bench.survey import rivals
-from bench.survey.cells import FORMS, ROWS, STORED, head, made
+from bench.survey.cells import FORMS, ROWS, STORED, made, sample
 from bench.survey.pairwise import K, learns_nothing, nearest
 from bench.workloads import hierarchies, medoids, spanning_trees
 from bench.workloads.search_corners import EASY, sorted_matrix
@@ -110,8 +110,8 @@ def butina(cell):
     def radius():
         (X,) = made(cell.tables)
         if cell.form in STORED:
-            return float(np.quantile(X.ravel()[: 20 * cell.rows[0]], 0.01))
-        return float(np.quantile(sf.cdist(head(X), X, **cell.our_keywords), 0.01))
+            return float(np.quantile(sample(X.ravel(), 20_000), 0.01))
+        return float(np.quantile(sf.cdist(sample(X), X, **cell.our_keywords), 0.01))
 
     def run(X):
         return sf.cluster.butina(X, radius=radius(), **cell.our_keywords)

@@ -25,7 +25,7 @@ from bench.survey.cells import (
     draw_shape,
     easy_case,
     has_form,
-    head,
+    sample,
 )
 from bench.survey.measures import BY_NAME, FAMILIES
 
@@ -82,7 +82,7 @@ def fitted(cell):
     @cache
     def measure():
         unfitted = sf.measure(keywords.pop("metric"), **keywords)
-        return unfitted.fit(head(cell.tables(None)[1], 500))
+        return unfitted.fit(sample(cell.tables(None)[1], 500))
 
     def run(queries, X):
         return sf.cdist(queries, X, measure(), **options)
@@ -110,7 +110,7 @@ def within(cell):
     @cache
     def radius():
         queries, X = cell.tables(None)
-        return float(np.nanquantile(sf.cdist(head(queries), X, **cell.our_keywords), 0.01))
+        return float(np.nanquantile(sf.cdist(sample(queries), X, **cell.our_keywords), 0.01))
 
     def run(queries, X):
         matrix = reference.run(queries, X)

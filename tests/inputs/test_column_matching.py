@@ -5,7 +5,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 
 import simfuse as sf
@@ -134,20 +133,6 @@ def test_a_wide_frame_of_several_dtypes(rng, monkeypatch):
     terms = abs(cells[:, None] - cells) / np.ptp(cells, axis=0)
     assert_close(found, np.average(terms, axis=2, weights=w))
     assert set(asked) == set(table.columns[4::6])
-
-
-@pytest.mark.parametrize("library", ["Polars", "Arrow", "Arrow in chunks"])
-def test_a_wide_table_of_floats_is_read_at_once(library, rng, monkeypatch):
-    cells = rng.random((9, 20))
-    cells[4, 7] = np.nan
-    table = pl.from_numpy(cells).fill_nan(None)
-    if library != "Polars":
-        table = table.to_arrow()
-    if library == "Arrow in chunks":
-        table = pa.concat_tables([table[:2], table[:0], table[2:]])
-    monkeypatch.setattr(frames, "native_column", None)
-    found = sf.pdist(table, "cityblock", w={"column_3": 0})
-    assert_close(found, oracles.pdist(np.delete(cells, 3, axis=1), "cityblock"))
 
 
 def test_a_series_may_change_between_calls():

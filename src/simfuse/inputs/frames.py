@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
-
-import numpy as np
 
 if TYPE_CHECKING:
     import narwhals as nw
 
 Names: TypeAlias = tuple[Hashable, ...]
-FEW_COLUMNS, MANY_COLUMNS = 12, 64
-MANY_ROWS = 10_000  # copying a longer column costs more than asking for it
+FEW_COLUMNS = 12
 
 
 class NamedArray(NamedTuple):
@@ -42,7 +38,7 @@ def is_frame(X: Any) -> bool:
 
 def column_names(frame: Any) -> Names:
     if is_arrow(frame):
-        return tuple(frame.column_names)
+        return tuple(frame.schema.names)
     return tuple(frame.columns.tolist() if is_pandas(frame) else frame.columns)
 
 
@@ -70,42 +66,6 @@ def native_column(frame: Any, position: int, name: Hashable = None) -> Any:
     if isinstance(name, str) and (column := frame[name]).ndim == 1:
         return column
     return frame.iloc[:, position]
-
-
-def plain_columns(frame: Any, positions: list[int]) -> dict[int, Any]:
-    """Those of a wide pandas frame that NumPy holds as numbers: it is slow at one at a time."""
-    if len(positions) < MANY_COLUMNS or not is_pandas(frame) or len(frame) > MANY_ROWS:
-        return {}
-    dtypes, by_dtype = frame.dtypes.tolist(), defaultdict(list)
-    for at in positions:
-        if isinstance(dtypes[at], np.dtype) and dtypes[at].kind in "biuf":
-            by_dtype[dtypes[at]].append(at)
-    found: dict[int, Any] = {}
-    for alike in by_dtype.values():
-        found.update(zip(alike, frame.iloc[:, alike].to_numpy().T, strict=True))
-    return found
-
-
-def float_matrix(frame: Any) -> Any:
-    """A wide Polars or Arrow table of float64 in one step, with NaN for null. Or None."""
-    if frame.shape[1] <= FEW_COLUMNS or frame.shape[0] == 0:
-        return None
-    if hasattr(type(frame), "to_series"):
-        import polars as pl
-
-        return frame.to_numpy() if set(map(type, frame.dtypes)) == {pl.Float64} else None
-    if not (is_arrow(frame) and hasattr(type(frame), "to_batches")):
-        return None
-    import pyarrow as pa
-
-    if not (
-        hasattr(pa.RecordBatch, "to_tensor")
-        and all(map(pa.types.is_float64, frame.schema.types))
-    ):
-        return None
-    batches = [batch for batch in frame.to_batches() if len(batch)]
-    parts = [batch.to_tensor(null_to_nan=True, row_major=False).to_numpy() for batch in batches]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def frame_column(frame: Any, position: int) -> nw.Series[Any]:

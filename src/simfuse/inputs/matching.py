@@ -128,6 +128,9 @@ def by_positions(table: Header, reference: Header) -> list[int] | None:
     """None, as in SciPy, unless the names contradict the positions."""
     assert table.names is not None and reference.names is not None
     found, wanted = table.names, reference.names
+    order = list(map(places_by_name(found).get, wanted, repeat(-1)))
+    if -1 not in order and len(set(order)) == len(found):
+        return order
     if set(found) != set(wanted):
         found, wanted = (tuple(map(plain_name, names)) for names in (found, wanted))
     places = {name: at for at, name in enumerate(found)}

@@ -67,6 +67,10 @@ def per_column(values: Any, argument: str, negative_ok: bool = False) -> Any:
 class Labelled(dict[Any, float]):
     """A pandas Series: by label if it has any of the columns' names, else by position."""
 
+    @classmethod
+    def of(cls, content: tuple[Names, bytes]) -> Labelled:
+        return cls(zip(content[0], np.frombuffer(content[1]).tolist(), strict=True))
+
     def in_order(self) -> Floats:
         return floats(list(self.values()), "")
 
@@ -133,7 +137,7 @@ def by_value(key: str, value: Any) -> tuple[Any, ...] | None:
     if key == "w" and is_pandas(value) and value.ndim == 1 and value.dtype == np.float64:
         labels = value.index.tolist() if value.nbytes <= LARGEST_KEPT_PARAMETER else ()
         if set(map(type, labels)) == {str} and value.index.is_unique:
-            return key, Labelled, tuple(zip(labels, value.tolist(), strict=True))
+            return key, Labelled.of, (tuple(labels), value.to_numpy().tobytes())
     return (key, kind, value) if value is None or kind is bool or kind in SCALARS else None
 
 

@@ -24,6 +24,7 @@ from simfuse.search import (
     copies,
     gaps,
     inverted_lists,
+    rankings,
     samples,
     shells,
 )
@@ -34,7 +35,15 @@ if TYPE_CHECKING:
 
 FEWEST_ROWS = 256  # for any screen to pay
 NO_K = object()
-SCREENS: list[Any] = [shells, boxes, byte_products, bit_counts, inverted_lists, samples]
+SCREENS: list[Any] = [
+    shells,
+    boxes,
+    byte_products,
+    bit_counts,
+    inverted_lists,
+    samples,
+    rankings,
+]
 Barred = tuple[Any, Any] | None  # given where the rows are one block of many: see `Pairs`
 
 

@@ -58,46 +58,84 @@ cdef void bring_forward(
 cdef enum:
     MOST_BUCKETS = 2048
     FEWEST_TO_SPREAD = 12
+    SPREADING_LEVELS = 4
 
 
-cdef inline double key_of(double value, double index, bint tied) noexcept nogil:
-    return index if tied else value
+cdef inline void span_of(
+    const real* values, Py_ssize_t count, double* low, double* high
+) noexcept nogil:
+    cdef real lanes[2 * LANES]
+    cdef vec least = splat(values[0]), greatest = least
+    cdef Py_ssize_t at
+    for at in range(count // LANES):
+        least = vmin(least, load(values + at * LANES))
+        greatest = vmax(greatest, load(values + at * LANES))
+    store(lanes, least)
+    store(lanes + LANES, greatest)
+    low[0] = high[0] = values[0]
+    for at in range(LANES):
+        low[0], high[0] = min(low[0], lanes[at]), max(high[0], lanes[LANES + at])
+    for at in range(count - count % LANES, count):
+        low[0], high[0] = min(low[0], values[at]), max(high[0], values[at])
+
+
+cdef inline bint are_rising(const int64_t* indices, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t at, falls = 0
+    for at in range(1, count):
+        falls += indices[at] < indices[at - 1]
+    return falls == 0
+
+
+cdef inline Py_ssize_t bucket_of(
+    double value, int64_t index, bint tied, double low, double scale
+) noexcept nogil:
+    return <Py_ssize_t>(((<double>index if tied else value) - low) * scale)
 
 
 cdef void spread(
-    real* values, int64_t* indices, Py_ssize_t count, int64_t* spare, int levels
+    real* values, int64_t* indices, Py_ssize_t count, Py_ssize_t k, int64_t* spare, int levels
 ) noexcept nogil:
-    """Puts all in order by way of buckets of equal width. `spare` has 16 bytes for each."""
+    """Puts the k least in order, by way of buckets of equal width, and loses the others.
+
+    `spare` has 16 bytes for each. Equal values keep their order, which is often the right one.
+    """
     cdef uint32_t ends[MOST_BUCKETS + 2]
     cdef real* spare_values = <real*>(spare + count)
     cdef Py_ssize_t at, place, start = 0, buckets = min(count, <Py_ssize_t>MOST_BUCKETS)
-    cdef double scale, low = values[0], high = low
-    for at in range(count):
-        low, high = min(low, <double>values[at]), max(high, <double>values[at])
+    cdef double scale, low, high
+    k = min(k, count)
+    span_of(values, count, &low, &high)
     cdef bint tied = low == high
     if tied:
+        if are_rising(indices, count):
+            return
         low = high = indices[0]
         for at in range(count):
             low, high = min(low, <double>indices[at]), max(high, <double>indices[at])
     scale = (buckets - 1) / (high - low)
     if levels == 0 or not 0 < scale < INFINITY:
-        bring_forward(values, indices, count, count, True)
+        bring_forward(values, indices, count, k, True)
         return
     memset(ends, 0, (buckets + 1) * sizeof(uint32_t))
     for at in range(count):
-        place = <Py_ssize_t>((key_of(values[at], indices[at], tied) - low) * scale)
-        ends[place + 1] += 1
-    for at in range(buckets):
-        ends[at + 1] += ends[at]
-    for at in range(count):
-        place = <Py_ssize_t>((key_of(values[at], indices[at], tied) - low) * scale)
+        ends[bucket_of(values[at], indices[at], tied, low, scale) + 1] += 1
+    buckets = 0  # now those that are needed
+    while ends[buckets] < k:
+        ends[buckets + 1] += ends[buckets]
+        buckets += 1
+    for at in range(count):  # all the rest land on one place
+        place = min(bucket_of(values[at], indices[at], tied, low, scale), buckets)
         spare_values[ends[place]], spare[ends[place]] = values[at], indices[at]
-        ends[place] += 1
+        ends[place] += place < buckets
+    count = ends[buckets]
     memcpy(values, spare_values, count * sizeof(real))
     memcpy(indices, spare, count * sizeof(int64_t))
     for at in range(buckets):
         if ends[at] - start >= FEWEST_TO_SPREAD:
-            spread(values + start, indices + start, ends[at] - start, spare, levels - 1)
+            spread(
+                values + start, indices + start, ends[at] - start, k - start, spare, levels - 1
+            )
+            count = k if ends[at] > k else count
         start = ends[at]
     for at in range(1, count):  # which only the small buckets still need
         insert(values, indices, at, values[at], indices[at])

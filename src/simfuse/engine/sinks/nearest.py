@@ -19,6 +19,7 @@ from simfuse.options import FLOAT32, Options
 VALUES_PER_SORT = 1 << 17
 PADDING = 64  # the widest group of vectors that reads bounds
 MOST_IN_ORDER = 16
+FEWER = "Ask for fewer neighbours (k), or fewer queries at a time."
 
 
 class Labels(NamedTuple):
@@ -39,9 +40,8 @@ class Best(Sink):
         n, dtype, room = job.n_left, job.program.dtype, k
         if k > MOST_IN_ORDER:
             room += max(min(k, 64 + k // 4, job.n_right - k), 1)
-        advice = "Ask for fewer neighbours (k), or fewer queries at a time."
         memory.check_room(
-            max(labels.n_left, 1) * (room + k * (room > k)) * (dtype.itemsize + 8), advice
+            max(labels.n_left, 1) * (room + k * (room > k)) * (dtype.itemsize + 8), FEWER
         )
         shape = labels.n_left, room
         self.values, self.indices = np.empty(shape, dtype), np.empty(shape, np.int64)

@@ -13,6 +13,7 @@ from simfuse.inputs import frames
 from simfuse.inputs.arrays import rounding
 from simfuse.inputs.arrays.compressed import Compressed, Sparse, dense_rows, is_sparse
 from simfuse.inputs.arrays.rows import Rows
+from simfuse.inputs.blocks import Block, blocks_of
 from simfuse.inputs.cells import as_floats, is_missing_type, is_number_type, missing_cells
 from simfuse.inputs.frames import NamedArray
 from simfuse.inputs.series import Coded, unpack, unpack_common
@@ -147,8 +148,8 @@ def read_frame(frame: Any, argument: str, converts: bool, unit: str | None) -> R
         rows = read_matrix(frame.to_numpy(), argument, converts, unit)
         if len(kinds) == 1 or kinds <= NEVER_ROUNDED or not rounding.is_long(rows.values):
             return rows._replace(names=names)
-    if (matrix := frames.float_matrix(frame)) is not None:
-        return read_matrix(matrix, argument, converts, unit)._replace(names=names)
+    if (matrix := from_blocks(frame, argument)) is not None:
+        return Rows(matrix, matrix.shape, names, argument)
     if not names:
         return Rows(np.empty(frame.shape), frame.shape, names, argument)
     wheres = [f"In {argument}, column {name!r}" for name in names]
@@ -171,6 +172,32 @@ def read_frame(frame: Any, argument: str, converts: bool, unit: str | None) -> R
         return rows
     zeros = np.zeros(frame.shape[0])
     return rows._replace(residuals=np.stack([zeros if r is None else r for r in lost]).T)
+
+
+def from_blocks(frame: Any, argument: str) -> NDArray[Any] | None:
+    """A wide frame whose columns mostly come in blocks, if no cell needs a residual."""
+    count = frame.shape[1]
+    blocks = blocks_of(frame, range(count))
+    if 2 * (found := sum(len(block.positions) for block in blocks)) <= count:
+        return None
+    others = set(range(count) if found < count else ())
+    for at in others.difference(*(block.positions for block in blocks if others)):
+        column = unpack_common(frames.native_column(frame, at), argument)
+        if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
+            return None
+        blocks.append(Block([at], column[:, None]))
+    parts = [as_numbers(block.cells, argument, False) for block in blocks]
+    if any(
+        rounding.residuals_of(b.cells, p) is not None
+        for b, p in zip(blocks, parts, strict=True)
+    ):
+        return None
+    if len(parts) == 1:
+        return parts[0]
+    matrix = np.empty((count, frame.shape[0]), np.result_type(*{part.dtype for part in parts}))
+    for block, part in zip(blocks, parts, strict=True):
+        matrix[block.positions] = part.T
+    return matrix.T
 
 
 def unpack_native(column: Any, where: str) -> NDArray[Any] | Coded:

@@ -51,7 +51,7 @@ class Rows(NamedTuple):
 
     def reordered(self, columns: list[int]) -> Rows:
         residuals = None if self.residuals is None else self.residuals[:, columns]
-        names = self.names and tuple(self.names[at] for at in columns)
+        names = self.names and tuple(map(self.names.__getitem__, columns))
         values = take_columns(self.values, columns)
         return self._replace(values=values, names=names, residuals=residuals)
 

@@ -32,7 +32,7 @@ class Source:
     names: Names | None
     count: int
     argument: str
-    fetched: Mapping[int, Any] | None = None  # columns that are at hand as arrays
+    fetched: Mapping[int, Any] | None = None  # by position: a matrix, and its column there
 
     @classmethod
     def of(cls, X: Any, argument: str) -> Source:
@@ -72,7 +72,7 @@ def read_column(source: Source, position: int, name: Hashable) -> tuple[cells.Ce
     """Its cells, and how messages name it."""
     table, where = source.table, f"In {source.argument}, column {name!r}"
     if source.fetched and position in source.fetched:
-        return cells.read_array(source.fetched[position], where), where
+        table, position = source.fetched[position]
     if isinstance(table, np.ndarray):
         return cells.read_array(table[:, position], where), where
     if isinstance(table, Compressed):

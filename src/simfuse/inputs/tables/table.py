@@ -18,6 +18,7 @@ from simfuse.inputs.tables.encoding import Encoder, Sets
 from simfuse.inputs.tables.file_marks import check_separator, index_names, is_saved_index
 from simfuse.inputs.tables.inference import looks_like_identifier
 from simfuse.inputs.tables.selection import Source, read_column
+from simfuse.inputs.tables.wide import encode_together
 from simfuse.messages import warn
 
 Schema = list[dict[str, Any]]  # the facts about each column: see `Encoder`
@@ -80,12 +81,15 @@ def read_tables(
     declared = types.items() if isinstance(types, dict) else ()
     ignored = {key: "ignore" for key, kind in declared if kind == "ignore"}
     places = find_places(sources, learnt if frozen else {}, used, list(ignored))
-    for source, own_places in zip(sources, places, strict=True):
-        source.fetched = frames.plain_columns(source.table, own_places)
+    together = encode_together(sources, places, [schema[at] for at in used], frozen)
 
     values: list[list[Any]] = [[None] * len(schema) for _ in sources]
     doubts, identifiers = {}, []
-    for at, *place in zip(used, *places, strict=True):
+    for at, done, *place in zip(used, together, *places, strict=True):
+        if done is not None:
+            for table, column in enumerate(done):
+                values[table][at] = column
+            continue
         name, facts = frames.label(names, at), schema[at]
         columns, wheres = zip(*map(read_column, sources, place, repeat(name)), strict=True)
         is_inferred = facts["type"] is None

@@ -82,14 +82,12 @@ cdef void put_in_order(const void* state, Py_ssize_t top, Py_ssize_t bottom) noe
     cdef real* values
     cdef int64_t* indices
     cdef Py_ssize_t row, at, count
-    cdef int64_t* spare = <int64_t*>malloc(16 * sink.k) if sink.room > sink.k else NULL
+    cdef int64_t* spare = <int64_t*>malloc(16 * sink.room) if sink.room > sink.k else NULL
     for row in range(top, bottom):
         values, indices = sink.values + place_of(sink, row), sink.indices + place_of(sink, row)
         count = sink.standings[row].count
         if spare != NULL and count >= FEWEST_TO_SPREAD:
-            if count > sink.k:
-                bring_forward(values, indices, count, sink.k, False)
-            spread(values, indices, min(count, <Py_ssize_t>sink.k), spare, 4)
+            spread(values, indices, count, sink.k, spare, SPREADING_LEVELS)
         elif sink.room > sink.k:
             bring_forward(values, indices, count, sink.k, True)
         for at in range(min(count, <Py_ssize_t>sink.k) if sink.scatter else 0):
