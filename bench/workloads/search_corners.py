@@ -69,6 +69,14 @@ BY_NAME = {
         lambda X, w: gower(X, ranges=dict.fromkeys(X.columns.tolist(), (0, 1))),
         lambda X, w: gower(X),
     ),
+    "Combine, columns by type": (
+        lambda X, w: sf.pdist(X, sf.Combine([("numeric", "gower")])),
+        lambda X, w: gower(X),
+    ),
+    "pdist, comparisons by type": (
+        lambda X, w: sf.pdist(X, sf.Measure({"numeric": "absdiff"}, "mean")),
+        lambda X, w: sf.pdist(X.to_numpy(), sf.Measure({"numeric": "absdiff"}, "mean")),
+    ),
     "gower, fit to a frame": (
         lambda X, w: sf.measure("gower").fit(X),
         lambda X, w: sf.measure("gower").fit(X.to_numpy()),

@@ -100,3 +100,13 @@ def test_a_wide_table_is_still_checked(rng):
     table.iloc[3, 9] = -np.inf
     with pytest.raises(ValueError, match="column 9 is infinite in row 3"):
         sf.pdist(table, "gower")
+
+
+def test_columns_are_chosen_by_type(rng):
+    cells = rng.random((6, 60))
+    table = pd.DataFrame(cells).add_prefix("x").assign(word=list("ababab"), none=np.nan)
+    table.insert(0, "Unnamed: 0", np.arange(6))  # a saved index
+    expected = oracles.pdist(cells, "cityblock")
+    assert_close(sf.pdist(table, sf.Measure({"numeric": "absdiff"}, "sum")), expected)
+    by_type = sf.Measure({"numeric": "absdiff"}, "sum")
+    assert_close(sf.cdist(table[:1], table.iloc[:, ::-1], by_type)[0, 1:], expected[:5])

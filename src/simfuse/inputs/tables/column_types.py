@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from simfuse.inputs.tables.inference import infer
 from simfuse.inputs.tables.rank_coding import RankCoding
 from simfuse.inputs.tables.selection import Source, read_column
 from simfuse.inputs.tables.spellings import LENIENT
+from simfuse.inputs.tables.wide import encode_together
 from simfuse.messages import unknown
 
 TYPES = ("numeric", "nominal", "ordinal", "binary", "asymmetric", "interval", "set", "ignore")
@@ -128,23 +129,31 @@ def infer_type(sources: Sequence[Source], position: int) -> str:
         return "ignore"
     for source in sources:
         if first.names is not None and source.names is not None:
-            if name in source.names:
-                found.append(read_column(source, source.names.index(name), name))
+            if (at := source.place_of(name)) is not None:
+                found.append(read_column(source, at, name))
         elif position < source.count:
             found.append(read_column(source, position, name))
     return infer(*zip(*found, strict=True))[0]["type"]
 
 
 def infer_types(
-    sources: Sequence[Source], positions: Iterable[int], declared: Any
+    sources: Sequence[Source], positions: Sequence[int], declared: Any
 ) -> list[str]:
     """With one error for all that are doubtful. `declared` is as for `doubts_error`."""
     kinds, doubts = [], {}
     for source in sources:
         check_separator(source)
-    for at in positions:
+    plain = [False] * len(positions)
+    if all(source.header[:2] == sources[0].header[:2] for source in sources):
+        schema, places = (
+            [first_facts(None) for _ in positions],
+            [list(positions)] * len(sources),
+        )
+        plain = list(map(bool, encode_together(sources, places, schema, False)))
+    for at, is_plain in zip(positions, plain, strict=True):
+        is_plain = is_plain and not is_index_name(frames.label(sources[0].names, at))
         try:
-            kinds.append(infer_type(sources, at))
+            kinds.append("numeric" if is_plain else infer_type(sources, at))
         except Doubt as doubt:
             doubts[frames.label(sources[0].names, at)] = doubt
     if doubts:
@@ -152,10 +161,10 @@ def infer_types(
     return kinds
 
 
-def infer_type_at(sources: Sequence[Source], position: int, types: Any = None) -> str:
-    """If that column is doubtful, the error lists all such that `types` does not settle."""
+def infer_types_at(sources: Sequence[Source], positions: list[int], types: Any) -> list[str]:
+    """If one of these is doubtful, the error lists all such that `types` does not settle."""
     try:
-        return infer_types(sources, [position], {})[0]
+        return infer_types(sources, positions, {}) if positions else []
     except ValueError as error:
         failure = error
     kinds = declared_types(types, sources)

@@ -33,6 +33,7 @@ class Source:
     count: int
     argument: str
     fetched: Mapping[int, Any] | None = None  # by position: a matrix, and its column there
+    places: Mapping[Hashable, int] | None = None
 
     @classmethod
     def of(cls, X: Any, argument: str) -> Source:
@@ -57,6 +58,12 @@ class Source:
     @property
     def header(self) -> Header:
         return Header(self.names, self.count, self.argument)
+
+    def place_of(self, name: Hashable) -> int | None:
+        """Of the first column with that name."""
+        if self.places is None:
+            self.places = {name: at for at, name in reversed(list(enumerate(self.names or ())))}
+        return self.places.get(name)
 
     def select(self, found: list[int], names: Names | None) -> Any:
         """Those columns. An array's take these names."""

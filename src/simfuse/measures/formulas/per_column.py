@@ -17,7 +17,7 @@ from simfuse.inputs.arrays.statistics import dispersion
 from simfuse.inputs.cells import DATES, ZONED
 from simfuse.inputs.matching import Finder
 from simfuse.inputs.tables.coded import check_levels
-from simfuse.inputs.tables.column_types import TYPES, declared_types, infer_type_at
+from simfuse.inputs.tables.column_types import TYPES, declared_types, infer_types_at
 from simfuse.inputs.tables.selection import Source
 from simfuse.inputs.tables.table import read_tables
 from simfuse.measures.formula import Labels, Learnt, Tables, Takes, Traits
@@ -60,10 +60,13 @@ class PerColumn(TableFormula, Composition):
         by_position, by_type = self.assigned(first.names, first.count)
         others = (first.names and sources[-1].names) or ()
         types: dict[Any, Any] = dict.fromkeys(others, "ignore")
-        for at, kind in enumerate(declared_types(self.types, sources)):
-            reached = at in by_position or (
-                by_type and (kind or infer_type_at(sources, at, self.types)) in by_type
-            )
+        kinds = declared_types(self.types, sources)
+        asked = [
+            at for at, k in enumerate(kinds) if by_type and not k and at not in by_position
+        ]
+        inferred = dict(zip(asked, infer_types_at(sources, asked, self.types), strict=True))
+        for at, kind in enumerate(kinds):
+            reached = at in by_position or (by_type and (kind or inferred[at]) in by_type)
             types[frames.label(first.names, at)] = kind if reached else "ignore"
         return read_tables(inputs, arguments, types, learnt)
 
