@@ -103,6 +103,12 @@ def workloads(rng):
     yield corner(
         "kneighbors 2000x16, k = n - 1", data.uniform((2000, 16)), every_other, sorted_matrix
     )
+    yield corner(
+        "kneighbors 2000x16, k = n - 1, binary columns",
+        data.levels((2000, 16), count=2),
+        every_other,
+        sorted_matrix,
+    )
     for name in HARD:
         yield hard_search(name, (20_000, 2))
     for name in BY_NAME:

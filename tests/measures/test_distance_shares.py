@@ -326,3 +326,9 @@ def test_a_cap_on_one_of_several_complete_columns(no_pass):
     x, y = ends(X)
     terms = np.minimum(abs(x - y) / [1, 0.5, 2, 9], 1)
     assert_close(shares(sf.measure("gower", ranges=[1, 0.5, 2, 9]), X), normalised(terms))
+
+
+def test_few_rows_of_many_columns_need_no_pass(rng, no_pass, monkeypatch):
+    monkeypatch.setattr(patterns, "FEWEST_ROWS", 512)
+    x, y = ends(cells := rng.random((9, 70)))
+    assert_close(shares(sf.measure("cityblock"), cells), normalised(abs(x - y)))

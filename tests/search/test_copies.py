@@ -57,3 +57,9 @@ def test_rows_whose_hashes_clash_are_no_copies(rng, monkeypatch):
     monkeypatch.setattr(np, "einsum", lambda _, words, factors: np.zeros(len(words), np.uint64))
     places = copies.places_among_copies(np.array([[1.0], [1], [2], [3], [3], [3]]))
     assert places.tolist() == [0, 1, 0, 0, 1, 2]
+
+
+def test_an_index_leaves_out_copies_for_a_few_queries(rng, searched):
+    X = rng.integers(2, size=(10_000, 2)) * 1.0
+    assert_nearest(sf.Index(X).kneighbors(X[:9], 4), full(X, "euclidean", X[:9]), 4)
+    assert searched == [4 * 4]

@@ -26,6 +26,7 @@ from simfuse.measures.sorted_sums import SUMMABLE, Column, complete_totals, comp
 from simfuse.measures.terms.groups import Group
 
 FEWEST_ROWS = 512  # below, the pairs of a column take less time than Python does
+FEWEST_COLUMNS = 64  # without gaps, all are sorted at once, which pays on fewer rows too
 MOST_PATTERNS = 2048
 
 
@@ -103,7 +104,8 @@ class Patterns:
     @classmethod
     def of(cls, score: Score, count: int, facts: Facts) -> Patterns | None:
         """None if they would not help, or do not settle how the columns are weighed."""
-        if (n := facts.tables[0].shape[0]) < FEWEST_ROWS or score.addends is None:
+        is_short = (n := facts.tables[0].shape[0]) < FEWEST_ROWS
+        if (is_short and (count < FEWEST_COLUMNS or n < 4)) or score.addends is None:
             return None
         found = list(find_leaves(score.addends, Constant(1.0), range(count), facts))
         leaves = [leaf for leaf in found if leaf is not None]
@@ -113,7 +115,7 @@ class Patterns:
         if score.addends.parts and not all(leaf.is_summable for leaf in leaves):
             return None
         patterns = cls(leaves, facts)
-        return patterns if len(patterns.sizes) <= n // 4 else None
+        return patterns if len(patterns.sizes) <= (1 if is_short else n // 4) else None
 
     def pairs(self, program: Any) -> Pairs:
         rows = self.table.take(self.first)

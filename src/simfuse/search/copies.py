@@ -17,6 +17,7 @@ from simfuse.inputs.arrays.rows import Rows
 from simfuse.search.task import Best, Task
 
 FEWEST_PAIRS = 1_000_000
+USES = 20  # searches that an Index is expected to serve
 # Nanoseconds: to turn a tie away, and to find a row's copies, for the row and for each cell.
 TYING, GROUPING, HASHING = 10.0, 50.0, 4.0
 
@@ -60,8 +61,9 @@ class Firsts(NamedTuple):
 
 def saves_time(task: Task, k: int) -> bool:
     pairs, (n, count), m = task.pairs, task.pairs.rows.shape, task.pairs.left.shape[0]
-    cost = n * (GROUPING + count * HASHING)
-    if m * n < FEWEST_PAIRS or m * n * TYING < cost or 4 * k > n:
+    uses = USES if task.is_kept else 1
+    cost = n * (GROUPING + count * HASHING) / uses
+    if m * n * uses < FEWEST_PAIRS or m * n * TYING < cost or 4 * k > n:
         return False
     surplus = task.keep("copies", lambda: usual_copies(pairs.rows.values)) - 2 * k - 32
     return m * surplus * TYING > cost
