@@ -124,7 +124,7 @@ def makers(rng):
     yield partial(method, "implied_weights", size(10, 1000))
     yield partial(explain, size(1, 100))
     yield partial(lla_similarity, size(10, 2000), size(1, 20))
-    yield partial(association, size(10, 5000), size(2, 200))
+    yield partial(association, size(10, 5000), size(3, 200))
     for make in (linkage, level_statistics, consensus):
         yield partial(make, size(10, 2000))
     for function, count, keywords in (
