@@ -11,11 +11,27 @@ from bench.agreement import same_graph
 from bench.declarations import Workload, ours
 from bench.peers import scipy
 from bench.survey import rivals
-from bench.survey.cells import FORMS, ROWS, TEXTURES, Cell, deck, draw_shape, has_form
+from bench.survey.cells import (
+    DISTINCT,
+    FORMS,
+    HARD_TEXTURES,
+    OTHER_FORMS,
+    OTHER_TEXTURES,
+    ROWS,
+    STORED,
+    TEXTURES,
+    Cell,
+    deck,
+    draw_shape,
+    easy_case,
+    has_form,
+    sample,
+)
 from bench.survey.measures import BY_NAME, FAMILIES
 
 K = 5
 FEW = (1, 10)
+SINGULAR = ("clustered", "few distinct", "parallel")  # textures, for a covariance
 # Those whose similarity is 1 - d / max_d, and 1 - d.
 UNBOUNDED = ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "canberra")
 BOUNDED = ("cosine", "correlation", "hamming", "jaccard", "dice", "braycurtis", "gower")
@@ -66,7 +82,7 @@ def fitted(cell):
     @cache
     def measure():
         unfitted = sf.measure(keywords.pop("metric"), **keywords)
-        return unfitted.fit(cell.tables(None)[1][:500])
+        return unfitted.fit(sample(cell.tables(None)[1], 500))
 
     def run(queries, X):
         return sf.cdist(queries, X, measure(), **options)
@@ -94,7 +110,7 @@ def within(cell):
     @cache
     def radius():
         queries, X = cell.tables(None)
-        return float(np.nanquantile(sf.cdist(queries[:20], X, **cell.our_keywords), 0.01))
+        return float(np.nanquantile(sf.cdist(sample(queries), X, **cell.our_keywords), 0.01))
 
     def run(queries, X):
         matrix = reference.run(queries, X)
@@ -151,27 +167,31 @@ class Hand:
 class Kinds:
     def __init__(self, rng):
         self.rng = rng
-        self.families, self.forms = Hand(rng, FAMILIES), Hand(rng, FORMS)
-        self.textures = deck(rng, TEXTURES)
+        self.families, self.forms = Hand(rng, FAMILIES), Hand(rng, FORMS + STORED)
+        self.textures = deck(rng, TEXTURES), deck(rng, HARD_TEXTURES)
         self.functions = deck(rng, FUNCTIONS + [PDIST, CDIST] * 4)
 
     def workload(self, calls, cell):
         cell = replace(cell, seed=int(self.rng.integers(2**32)))
         function, call, peers = calls(cell)
         peers = [rivals.allow(cell, peer) for peer in peers]
+        if cell.easy != cell and not any(peer.baseline for peer in peers):
+            peers.append(easy_case(calls(cell.easy)[1].run, cell.easy.tables))
         return Workload(f"{function} {cell}", "", cell.tables, call, peers)
 
-    def draw(self, calls, ranges, suits):
+    def draw(self, calls, ranges, suits, forms=FORMS, hard=False):
         family = self.families.deal(suits)
         if family.cells in ("numbers", "levels"):
-            form = self.forms.deal(partial(has_form, family))
+            form = self.forms.deal(lambda form: form in forms and has_form(family, form))
         else:
-            form = "float64"
-        texture = next(self.textures)
-        if family.cells != "numbers" and texture != "duplicates":
-            texture = "uniform"
-        if family.name == "mahalanobis" and texture == "clustered":  # it would be singular
+            form = str(self.rng.choice(OTHER_FORMS.get(family.cells, ["float64"])))
+        texture = next(self.textures[hard])
+        if family.cells != "numbers" and texture != "uniform":
+            texture = str(self.rng.choice([*DISTINCT, *OTHER_TEXTURES.get(family.cells, ())]))
+        if family.name == "mahalanobis" and texture in SINGULAR:
             texture = "far"
+        if form == "missing":  # or some pairs would share no column
+            family = replace(family, columns=(16, family.columns[1]))
         shape = draw_shape(self.rng, family, ranges)
         return self.workload(calls, Cell(family, *shape, form, texture))
 

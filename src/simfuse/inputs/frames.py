@@ -38,7 +38,7 @@ def is_frame(X: Any) -> bool:
 
 def column_names(frame: Any) -> Names:
     if is_arrow(frame):
-        return tuple(frame.column_names)
+        return tuple(frame.schema.names)
     return tuple(frame.columns.tolist() if is_pandas(frame) else frame.columns)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from simfuse.engine.expression import Floats
-from simfuse.inputs.frames import Names, label
+from simfuse.inputs.frames import Names, is_pandas, label
 from simfuse.inputs.matching import find_columns, plain_name
 
 LARGEST_KEPT_PARAMETER = 1 << 17  # bytes
@@ -58,12 +58,18 @@ def per_column(values: Any, argument: str, negative_ok: bool = False) -> Any:
     if not hasattr(values, "keys"):
         return array
     kind = dict if is_mapping and not isinstance(values, Labelled) else Labelled
-    named = kind(zip(values.keys(), array.tolist(), strict=True))
+    keys = values.keys()  # pandas is slow to hand them out one by one
+    keys = keys.tolist() if hasattr(keys, "tolist") else keys
+    named = kind(zip(keys, array.tolist(), strict=True))
     return named if len(named) == len(array) else array  # repeated labels name no column
 
 
 class Labelled(dict[Any, float]):
     """A pandas Series: by label if it has any of the columns' names, else by position."""
+
+    @classmethod
+    def of(cls, content: tuple[Names, bytes]) -> Labelled:
+        return cls(zip(content[0], np.frombuffer(content[1]).tolist(), strict=True))
 
     def in_order(self) -> Floats:
         return floats(list(self.values()), "")
@@ -72,6 +78,8 @@ class Labelled(dict[Any, float]):
 def goes_by_name(values: Any, names: Names | None) -> bool:
     if not isinstance(values, Labelled):
         return isinstance(values, dict)
+    if type(first := next(iter(values), None)) is str and first in (names or ()):
+        return True
     shared = set(map(plain_name, values)) & set(map(plain_name, names or ()))
     is_numbered = list(values) == list(range(len(names or ())))  # pandas' default labels
     return len(shared) == len(values) or bool(shared and not is_numbered)
@@ -80,9 +88,11 @@ def goes_by_name(values: Any, names: Names | None) -> bool:
 def by_position(values: Any, names: Names | None, count: int, argument: str) -> Floats:
     """What `per_column` gave, in a table's order. Columns that a mapping leaves out get 1."""
     if goes_by_name(values, names):
-        array = np.ones(count)
-        by_label = isinstance(values, Labelled)
-        array[find_columns(values, names, count, argument, by_label)] = list(values.values())
+        array = np.fromiter(values.values(), np.float64, len(values))
+        if tuple(values) != names:
+            places = find_columns(values, names, count, argument, isinstance(values, Labelled))
+            given, array = array, np.ones(count)
+            array[places] = given
         if not array.any():
             raise ValueError(f"{argument} must give some column a value above 0")
         return array
@@ -124,6 +134,10 @@ def by_value(key: str, value: Any) -> tuple[Any, ...] | None:
         return key, kind, tuple(value)
     if kind is dict and SCALARS.issuperset(map(type, (*value, *value.values()))):
         return key, kind, tuple(value.items())
+    if key == "w" and is_pandas(value) and value.ndim == 1 and value.dtype == np.float64:
+        labels = value.index.tolist() if value.nbytes <= LARGEST_KEPT_PARAMETER else ()
+        if set(map(type, labels)) == {str} and value.index.is_unique:
+            return key, Labelled.of, (tuple(labels), value.to_numpy().tobytes())
     return (key, kind, value) if value is None or kind is bool or kind in SCALARS else None
 
 

@@ -22,10 +22,11 @@ from simfuse.engine.sinks.store import store
 from simfuse.inputs.arrays.compressed import Bits, Compressed
 from simfuse.measures.scope import Facts
 from simfuse.measures.score import Addends, Score, as_single
-from simfuse.measures.sorted_sums import SUMMABLE, Column, compressed_totals
+from simfuse.measures.sorted_sums import SUMMABLE, Column, complete_totals, compressed_totals
 from simfuse.measures.terms.groups import Group
 
 FEWEST_ROWS = 512  # below, the pairs of a column take less time than Python does
+FEWEST_COLUMNS = 64  # without gaps, all are sorted at once, which pays on fewer rows too
 MOST_PATTERNS = 2048
 
 
@@ -103,7 +104,8 @@ class Patterns:
     @classmethod
     def of(cls, score: Score, count: int, facts: Facts) -> Patterns | None:
         """None if they would not help, or do not settle how the columns are weighed."""
-        if (n := facts.tables[0].shape[0]) < FEWEST_ROWS or score.addends is None:
+        is_short = (n := facts.tables[0].shape[0]) < FEWEST_ROWS
+        if (is_short and (count < FEWEST_COLUMNS or n < 4)) or score.addends is None:
             return None
         found = list(find_leaves(score.addends, Constant(1.0), range(count), facts))
         leaves = [leaf for leaf in found if leaf is not None]
@@ -113,7 +115,7 @@ class Patterns:
         if score.addends.parts and not all(leaf.is_summable for leaf in leaves):
             return None
         patterns = cls(leaves, facts)
-        return patterns if len(patterns.sizes) <= n // 4 else None
+        return patterns if len(patterns.sizes) <= (1 if is_short else n // 4) else None
 
     def pairs(self, program: Any) -> Pairs:
         rows = self.table.take(self.first)
@@ -157,11 +159,13 @@ class Patterns:
         if isinstance(leaf.cells, Compressed):
             return compressed_totals(leaf.cells, term.op) * worth[0, 0]
         limits = self.facts.of(term.arguments[2].value) if term.arguments[2:] else np.inf
-        totals = np.zeros(leaf.group.count)
-        for at, limit in enumerate(np.broadcast_to(limits, len(totals))):
-            values = leaf.cells[:, at].astype(np.float64)
+        totals = np.full(leaf.group.count, np.nan)
+        if len(worth) == 1:
+            totals = complete_totals(leaf.cells, term.op, limits) * worth[0, 0]
+        limits = np.broadcast_to(limits, len(totals))
+        for at in np.flatnonzero(~np.isfinite(totals)):
+            values, totals[at] = leaf.cells[:, at].astype(np.float64), 0
             if (known := ~np.isnan(values)).any():
-                totals[at] = Column(values[known], self.of_row[known], worth).total(
-                    term.op, limit
-                )
+                column = Column(values[known], self.of_row[known], worth)
+                totals[at] = column.total(term.op, limits[at])
         return totals

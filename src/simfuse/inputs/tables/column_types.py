@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from simfuse.inputs import frames
 from simfuse.inputs.arrays.compressed import Sparse
 from simfuse.inputs.frames import Names
-from simfuse.inputs.matching import find_column
+from simfuse.inputs.matching import Finder
 from simfuse.inputs.tables.doubts import Doubt, doubts_error
 from simfuse.inputs.tables.file_marks import (
     check_separator,
@@ -22,6 +22,7 @@ from simfuse.inputs.tables.inference import infer
 from simfuse.inputs.tables.rank_coding import RankCoding
 from simfuse.inputs.tables.selection import Source, read_column
 from simfuse.inputs.tables.spellings import LENIENT
+from simfuse.inputs.tables.wide import encode_together
 from simfuse.messages import unknown
 
 TYPES = ("numeric", "nominal", "ordinal", "binary", "asymmetric", "interval", "set", "ignore")
@@ -88,10 +89,11 @@ def declared_types(types: Any, sources: Sequence[Source]) -> list[Any]:
 def by_position(types: dict[Any, Any], sources: Sequence[Source]) -> list[Any]:
     first = sources[0]
     declared = [None] * first.count
+    finder, others = Finder(first.names, first.count, "types"), set(sources[-1].names or ())
     for key, kind in types.items():
-        only_in_other = key not in (first.names or ()) and key in (sources[-1].names or ())
+        only_in_other = key not in finder.places and key in others
         if not (only_in_other and kind == "ignore"):
-            at = find_column(key, first.names, first.count, "types")
+            at = finder.find(key)
             if declared[at] not in (None, kind):
                 raise ValueError(
                     f"types gives column {frames.label(first.names, at)!r} two types"
@@ -128,23 +130,31 @@ def infer_type(sources: Sequence[Source], position: int) -> str:
         return "ignore"
     for source in sources:
         if first.names is not None and source.names is not None:
-            if name in source.names:
-                found.append(read_column(source, source.names.index(name), name))
+            if (at := source.place_of(name)) is not None:
+                found.append(read_column(source, at, name))
         elif position < source.count:
             found.append(read_column(source, position, name))
     return infer(*zip(*found, strict=True))[0]["type"]
 
 
 def infer_types(
-    sources: Sequence[Source], positions: Iterable[int], declared: Any
+    sources: Sequence[Source], positions: Sequence[int], declared: Any
 ) -> list[str]:
     """With one error for all that are doubtful. `declared` is as for `doubts_error`."""
     kinds, doubts = [], {}
     for source in sources:
         check_separator(source)
-    for at in positions:
+    plain = [False] * len(positions)
+    if all(source.header[:2] == sources[0].header[:2] for source in sources):
+        schema, places = (
+            [first_facts(None) for _ in positions],
+            [list(positions)] * len(sources),
+        )
+        plain = list(map(bool, encode_together(sources, places, schema, False)))
+    for at, is_plain in zip(positions, plain, strict=True):
+        is_plain = is_plain and not is_index_name(frames.label(sources[0].names, at))
         try:
-            kinds.append(infer_type(sources, at))
+            kinds.append("numeric" if is_plain else infer_type(sources, at))
         except Doubt as doubt:
             doubts[frames.label(sources[0].names, at)] = doubt
     if doubts:
@@ -152,10 +162,10 @@ def infer_types(
     return kinds
 
 
-def infer_type_at(sources: Sequence[Source], position: int, types: Any = None) -> str:
-    """If that column is doubtful, the error lists all such that `types` does not settle."""
+def infer_types_at(sources: Sequence[Source], positions: list[int], types: Any) -> list[str]:
+    """If one of these is doubtful, the error lists all such that `types` does not settle."""
     try:
-        return infer_types(sources, [position], {})[0]
+        return infer_types(sources, positions, {}) if positions else []
     except ValueError as error:
         failure = error
     kinds = declared_types(types, sources)
@@ -168,12 +178,13 @@ def choose_columns(selector: Any, sources: Sequence[Source]) -> Sequence[int]:
     """Positions, from None (all), a slice, a mask, or names, positions and types."""
     first = sources[0]
     every, kinds = range(first.count), list[str]()
+    finder = Finder(first.names, first.count, "A part")
 
     def called(key: Hashable) -> list[int]:
         if key in TYPES and key not in (first.names or ()):
             kinds[:] = kinds or infer_types(sources, every, None)
             return [at for at in every if kinds[at] == key]
-        return [find_column(key, first.names, first.count, "A part")]
+        return [finder.find(key)]
 
     keys = selector if isinstance(selector, list) else [selector]
     chosen: Sequence[int]

@@ -32,6 +32,8 @@ class Source:
     names: Names | None
     count: int
     argument: str
+    fetched: Mapping[int, Any] | None = None  # by position: a matrix, and its column there
+    places: Mapping[Hashable, int] | None = None
 
     @classmethod
     def of(cls, X: Any, argument: str) -> Source:
@@ -57,6 +59,12 @@ class Source:
     def header(self) -> Header:
         return Header(self.names, self.count, self.argument)
 
+    def place_of(self, name: Hashable) -> int | None:
+        """Of the first column with that name."""
+        if self.places is None:
+            self.places = {name: at for at, name in reversed(list(enumerate(self.names or ())))}
+        return self.places.get(name)
+
     def select(self, found: Sequence[int], names: Names | None) -> Any:
         """Those columns. An array's take these names."""
         if frames.is_frame(self.table):
@@ -73,6 +81,8 @@ class Source:
 def read_column(source: Source, position: int, name: Hashable) -> tuple[cells.Cells, str]:
     """Its cells, and how messages name it."""
     table, where = source.table, f"In {source.argument}, column {name!r}"
+    if source.fetched and position in source.fetched:
+        table, position = source.fetched[position]
     if isinstance(table, np.ndarray):
         return cells.read_array(table[:, position], where), where
     if isinstance(table, Compressed):

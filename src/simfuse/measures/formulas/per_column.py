@@ -15,9 +15,9 @@ from simfuse.inputs.arrays.domains import REAL
 from simfuse.inputs.arrays.rows import Rows
 from simfuse.inputs.arrays.statistics import dispersion
 from simfuse.inputs.cells import DATES, ZONED
-from simfuse.inputs.matching import find_column
+from simfuse.inputs.matching import Finder
 from simfuse.inputs.tables.coded import check_levels
-from simfuse.inputs.tables.column_types import TYPES, declared_types, infer_type_at
+from simfuse.inputs.tables.column_types import TYPES, declared_types, infer_types_at
 from simfuse.inputs.tables.selection import Source
 from simfuse.inputs.tables.table import read_tables
 from simfuse.measures.formula import Labels, Learnt, Tables, Takes, Traits
@@ -47,11 +47,8 @@ class PerColumn(TableFormula, Composition):
         by_type = {
             k: c for k, c in self.compare.items() if k in TYPES and k not in (names or ())
         }
-        by_position = {
-            find_column(key, names, count, "compare"): compare
-            for key, compare in self.compare.items()
-            if key not in by_type
-        }
+        find = Finder(names, count, "compare").find
+        by_position = {find(k): c for k, c in self.compare.items() if k not in by_type}
         return by_position, by_type
 
     def read(self, inputs: Tables, arguments: Labels, learnt: Learnt, takes: Takes) -> Tables:
@@ -63,10 +60,13 @@ class PerColumn(TableFormula, Composition):
         by_position, by_type = self.assigned(first.names, first.count)
         others = (first.names and sources[-1].names) or ()
         types: dict[Any, Any] = dict.fromkeys(others, "ignore")
-        for at, kind in enumerate(declared_types(self.types, sources)):
-            reached = at in by_position or (
-                by_type and (kind or infer_type_at(sources, at, self.types)) in by_type
-            )
+        kinds = declared_types(self.types, sources)
+        asked = [
+            at for at, k in enumerate(kinds) if by_type and not k and at not in by_position
+        ]
+        inferred = dict(zip(asked, infer_types_at(sources, asked, self.types), strict=True))
+        for at, kind in enumerate(kinds):
+            reached = at in by_position or (by_type and (kind or inferred[at]) in by_type)
             types[frames.label(first.names, at)] = kind if reached else "ignore"
         return read_tables(inputs, arguments, types, learnt)
 
