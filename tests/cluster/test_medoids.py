@@ -52,6 +52,14 @@ def test_sizes(n, k):
     assert_no_swap_gains(kmedoids(X[:n], k), SQUARE[:n, :n])
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_small_table_is_searched_in_its_matrix(monkeypatch, seed):
+    monkeypatch.delattr(swapping.Search, "score")
+    rows = np.sort(np.random.default_rng(seed).random((400 + seed, 1)), axis=0) ** (1 + seed)
+    given = pdist(rows) if seed % 2 else rows
+    assert_no_swap_gains(kmedoids(given, 1 + seed, rng=seed), squareform(pdist(rows)))
+
+
 def test_samples_and_shortlists_save_passes(scored):
     assert_no_swap_gains(kmedoids(X, 6), SQUARE)
     assert {(60, 60), (613, 60), (153, 613)} < set(scored)

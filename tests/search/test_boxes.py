@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import simfuse as sf
+from simfuse.measures.embedding import of_directions
 from simfuse.search import boxes
 from tests.support.full_matrix import (
     assert_graph,
@@ -135,3 +136,17 @@ def test_they_give_way_where_nothing_can_be_skipped(rng, walks):
     found = sf.kneighbors(X, 5)
     assert_nearest(found, full(X, "euclidean"), 5)
     assert walks == []
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "chord", "angular"])
+@pytest.mark.parametrize(("dtype", "spread"), [("f8", 1e-6), ("f8", 1e-11), ("f4", 1e-3)])
+def test_nearly_parallel_rows(metric, dtype, spread, rng, walks):
+    X = ([1, 2, 4, 9] + rng.random((600, 4)) * spread).astype(dtype)
+    found = sf.kneighbors(X, 4, metric, dtype=dtype)
+    assert_nearest(found, full(X, metric, dtype=dtype), 4)
+    assert walks == ["find_best"]
+
+
+def test_the_reach_of_a_small_cosine_is_small():
+    embedding = of_directions(None, False, False, 1e-10, 2.0**-14)
+    assert 1e-7 < embedding.length(1e-14 / 2) < 1.01e-7

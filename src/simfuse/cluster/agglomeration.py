@@ -92,7 +92,9 @@ def merge_condensed(
         return tree
     if criterion.is_reducible:
         stage: Any = Matrix(tree, None, np.inf, np.empty((n, n)))
-        stage.take_condensed(criterion.links(values, values if is_own else None))
+        if criterion.link is not None:
+            values = criterion.links(values, values if is_own else None)
+        stage.take_condensed(values)
     else:
         out = values if is_own else memory.allocate(values.shape, FLOAT64)
         stage = Rising(

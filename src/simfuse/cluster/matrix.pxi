@@ -24,6 +24,12 @@ cdef inline void merge_rows(
             kept[c] = merged_link(method, kept[c], gone[c], &merge, sizes[c])
 
 
+cdef inline void copy_squares(double* out, const double* values, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(n):
+        out[c] = values[c] * values[c]
+
+
 cdef inline vec keys_at(
     const double* row, const double* penalties, double penalty, Py_ssize_t c
 ) noexcept nogil:
@@ -49,20 +55,23 @@ cdef class Matrix(Chain):
         free(self.caught_up)
 
     cdef void fill(
-        self, const double* cells, Py_ssize_t pitch, bint shrinks, Py_ssize_t top,
+        self, const double* cells, Py_ssize_t pitch, bint is_condensed, Py_ssize_t top,
         Py_ssize_t bottom, Py_ssize_t start, Py_ssize_t stop,
     ) noexcept nogil:
         """Both halves, from the links i < j of a block. `cells` is where (top, 0) would be."""
-        cdef const double* rows[BAND]
+        cdef double* rows[BAND]
         cdef double* mirrored
         cdef Py_ssize_t r, c, height
         while top < bottom:
             height = min(<Py_ssize_t>BAND, bottom - top)
             for r in range(height):
-                rows[r], c = cells, min(max(start, top + r + 1), stop)
-                memcpy(&self.links[top + r, c], cells + c, (stop - c) * sizeof(double))
+                rows[r], c = &self.links[top + r, 0], min(max(start, top + r + 1), stop)
+                if is_condensed and self.method == WARD:
+                    copy_squares(rows[r] + c, cells + c, stop - c)
+                else:
+                    memcpy(rows[r] + c, cells + c, (stop - c) * sizeof(double))
                 self.links[top + r, top + r] = 0
-                cells, pitch = cells + pitch, pitch - shrinks
+                cells, pitch = cells + pitch, pitch - is_condensed
             for c in range(max(start, top + 1), stop):
                 mirrored = &self.links[c, top]
                 prefetch(mirrored + 8 * self.places)
@@ -73,6 +82,7 @@ cdef class Matrix(Chain):
             top += height
 
     def take_condensed(self, const double[::1] links):
+        """For WARD they are distances, which it squares."""
         with nogil:
             self.fill(&links[0] - 1, self.places - 2, True, 0, self.places, 0, self.places)
 

@@ -19,6 +19,7 @@ from simfuse.engine.schedule import Indices, Pairs, Panels
 from simfuse.engine.sinks.store import store
 from simfuse.engine.sinks.sums import Members, sums_by_group
 from simfuse.options import FLOAT64
+from simfuse.pairs.condensed import squareform
 from simfuse.search.kept import take_rows
 
 SAMPLED, SHORTLISTED = 16, 16  # one row in so many
@@ -26,6 +27,7 @@ FEWEST_SAMPLED, SAMPLED_PER_MEDOID = 200, 10
 FEWEST_OFFERED, OFFERED_PER_MEDOID = 16, 2
 FEW_PAIRS = 1 << 17  # offering them all is quicker than scoring them first
 PAIRS_AT_ONCE = 1 << 20
+SMALL_MATRIX, DEAR_PAIR = 1 << 20, 3.0  # cells; nanoseconds
 
 
 class Search:
@@ -63,6 +65,17 @@ class Search:
         store(self.pairs_of(candidates), lines, self.quiet)
         among = np.flatnonzero((own := self.places[candidates]) >= 0)
         lines[among, own[among]] = 0
+        return self.checked(lines, candidates)
+
+    def square_lines(self, candidates: Indices) -> Floats:
+        """The same, if its rows are all rows. Each pair is then computed once."""
+        n, quiet = self.distances.n, self.distances._replace(options=self.quiet)
+        lines = squareform(
+            quiet.condensed(np.empty(n * (n - 1) // 2)), workers=self.quiet.workers
+        )
+        return self.checked(lines if len(candidates) == n else lines[candidates], candidates)
+
+    def checked(self, lines: Floats, candidates: Indices) -> Floats:
         if not (lines.min() >= 0 and lines.max() < np.inf):
             r, c = np.argwhere(~((lines >= 0) & (lines < np.inf)))[0]
             raise self.distances.error(candidates[r], self.rows[c], lines[r, c])
@@ -124,9 +137,7 @@ class Search:
         """Until none of them gains."""
         is_short = len(candidates) <= self.most_offered
         if len(candidates) * len(self.rows) <= (PAIRS_AT_ONCE if is_short else FEW_PAIRS):
-            lines = self.lines_of(candidates)
-            while self.assignment.offer(candidates, lines):
-                pass
+            self.assignment.offer(candidates, self.lines_of(candidates), True)
             return
         while True:
             scored, losses = self.score(candidates)
@@ -143,6 +154,13 @@ class Search:
         return self.by_promise(candidates, losses)[:count]
 
 
+def is_small(distances: Distances) -> bool:
+    """Whether its whole matrix is quicker than the passes, and takes at most 16 MB."""
+    if distances.n**2 > 2 * PAIRS_AT_ONCE:
+        return False
+    return distances.n**2 <= SMALL_MATRIX or distances.pairs.job().pair_cost > DEAR_PAIR
+
+
 def search_medoids(
     distances: Distances,
     weights: Floats,
@@ -152,18 +170,21 @@ def search_medoids(
     advance: Callable[[int], None],
 ) -> Assignment:
     """`start` holds the first medoids, or is their number."""
-    everyone, estimates = np.arange(distances.n), None
+    everyone, estimates, is_whole = np.arange(distances.n), None, is_small(distances)
     if isinstance(start, int):
         count = max(len(candidates) // SAMPLED, SAMPLED_PER_MEDOID * start, FEWEST_SAMPLED)
         drawn = rng.permutation(candidates)[:count]
         start = drawn[:start]
-        if 2 * count < len(candidates):
+        if 2 * count < len(candidates) and not is_whole:
             sample = Search(distances, drawn := np.sort(drawn), weights, start, advance)
             sample.descend(drawn)
             start = sample.assignment.medoids
             if not distances.is_stored:  # or a sample would take as long to read as all
                 estimates = sample.score(candidates)
     search = Search(distances, everyone, weights, start, advance)
+    if is_whole:
+        search.assignment.offer(candidates, search.square_lines(candidates), True)
+        return search.assignment
     if estimates is not None:
         search.descend(search.shortlist(*estimates))
     search.descend(candidates)

@@ -65,9 +65,12 @@ def of_powers(
 
 
 def of_directions(
-    weights: Floats | None, centred: bool, keeps_zeros: bool, error: float
+    weights: Floats | None, centred: bool, keeps_zeros: bool, error: float, repaired: float
 ) -> Embedding | None:
-    """For 1 - cos, with this `error`. If it `keeps_zeros`, a row of them is the origin."""
+    """For 1 - cos, with this `error`. Values below `repaired` have it only in their chord.
+
+    If it `keeps_zeros`, a row of them is the origin.
+    """
     if weights is not None and not (np.isfinite(weights).all() and weights.any()):
         return None
 
@@ -89,6 +92,8 @@ def of_directions(
         points *= 1 / np.sqrt(np.where(squares == 0, keeps_zeros, squares))[:, None]
         return points
 
-    return Embedding(
-        2, lambda value: np.sqrt(2 * np.maximum(value + error, 0)), unit_rows, 1e-12
-    )
+    def chord(value: Any) -> Any:
+        value = np.maximum(value, 0)
+        return np.sqrt(2 * (value + error * np.minimum(value / repaired, 1))) + error
+
+    return Embedding(2, chord, unit_rows, 1e-12)

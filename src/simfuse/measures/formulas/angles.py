@@ -22,8 +22,8 @@ from simfuse.measures.terms.sparse_cells import are_parallel, omits_few_cells, w
 VERSINES: dict[str, Callable[[Any], Any]] = {  # 1 - cos at each kind of distance
     "1 - cos": np.asarray,
     "chord": lambda chord: chord * chord / 2,
-    "angle": lambda angle: 1 - np.cos(np.minimum(angle, np.pi)),
-    "angle / pi": lambda share: 1 - np.cos(np.minimum(share, 1) * np.pi),
+    "angle": lambda angle: 2 * np.sin(np.minimum(angle, np.pi) / 2) ** 2,
+    "angle / pi": lambda share: 2 * np.sin(np.minimum(share, 1) * np.pi / 2) ** 2,
 }
 
 
@@ -124,7 +124,7 @@ class Angle(Formula):
         if self.rows != "ranked":
             keeps_zeros = self.rows == "plain" and scope.layout.zero_rows_are_orthogonal
             error = 2e-5 if scope.layout.single else 1e-10
-            points = of_directions(weights, self.rows == "centred", keeps_zeros, error)
+            points = of_directions(weights, self.rows == "centred", keeps_zeros, error, limit)
             score.embedding = through(points, VERSINES[self.distance])
         if self.rows == "plain" and weights is None:
             versine_at = VERSINES[self.distance]
