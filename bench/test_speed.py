@@ -63,6 +63,7 @@ def measure(benchmark, result, call, tables, pause):
     return exact
 
 
+@pytest.mark.filterwarnings("ignore:.*medoids are at 0")  # drawn rows may all be alike
 def test_speed(request, pytestconfig, result, call):
     package = call.module.partition(".")[0]
     if importlib.util.find_spec(package) is None:

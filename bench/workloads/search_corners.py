@@ -111,5 +111,11 @@ def workloads(rng):
     )
     for name in HARD:
         yield hard_search(name, (20_000, 2))
+    yield corner(
+        "kneighbors cosine 30000x3, far from the origin",
+        lambda rng: ((X := rng.random((30_000, 3))) + 1e6, X),
+        lambda far, _: sf.kneighbors(far, K, "cosine"),
+        lambda _, near: sf.kneighbors(near, K, "cosine"),
+    )
     for name in BY_NAME:
         yield wide_frame(name, 600 if "shares" in name else 20, 16_000)

@@ -348,3 +348,11 @@ def test_a_later_change_to_the_rows_does_not_reach_it(rng):
 def test_negative_distances_are_refused():
     with pytest.raises(ValueError, match="no negative distances"):
         sf.sklearn.NeighborsTransformer("inner_product").fit(np.eye(3))
+
+
+def test_an_arrow_table_is_copied():
+    cells = np.array([0.0, 1, 5])
+    step = sf.sklearn.NeighborsTransformer(n_neighbors=1).fit(pa.table({"x": cells}))
+    cells[:] = 100  # which the table shows too
+    graph = pickle.loads(pickle.dumps(step)).transform(pa.table({"x": [4.0]}))
+    assert graph.toarray().tolist() == [[0, 3, 1]]

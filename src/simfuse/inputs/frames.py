@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -101,6 +102,17 @@ def collected(X: Any, argument: str) -> Any:
             ".compute() or .to_arrow_table(). For Dask there is also simfuse.dask."
         )
     return X
+
+
+def copied(X: Any) -> Any:
+    """Rows of any kind that share no memory with these."""
+    if not is_arrow(X):
+        return copy.deepcopy(X)
+    import pyarrow as pa  # whose own deep copy runs Python for each column
+
+    with pa.ipc.new_stream(stream := pa.BufferOutputStream(), X.schema) as writer:
+        writer.write(X)
+    return pa.ipc.open_stream(stream.getvalue()).read_all()
 
 
 def take_columns(frame: Any, positions: list[int]) -> Any:

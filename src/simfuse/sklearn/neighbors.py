@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
 
 from simfuse.composing import Measure, definition_of, redefined, resolve
+from simfuse.inputs import frames
 from simfuse.options import NanPolicy, Options, number, read_options, whole_number
 from simfuse.plan import Plan
 from simfuse.search.neighbors import NO_K, find_graph, find_nearest, prepare, read_wanted
@@ -92,7 +92,7 @@ class NeighborsTransformer(
         X = self._checked(X, measure, reset=True)
         if count_rows(X) == 0:
             raise ValueError("X has no rows")
-        self._keep(measure, copy.deepcopy(X))  # what is made of the rows must stay true
+        self._keep(measure, frames.copied(X))  # what is made of the rows must stay true
         self.n_samples_fit_ = self._n_features_out = count_rows(X)
         return self
 
