@@ -4,8 +4,8 @@ JOBS = {
     "10 nearest of 96,000 x 384 embeddings, 2,000 queries": (
         "search/Index cosine 2000 queries at once on 96000x384"
     ),
-    "The same, one query at a time": "search/Index cosine 20 queries one by one on 96000x384",
-    "10 nearest of 100,000 fingerprints, one query at a time": (
+    "The same, 20 queries one by one": "search/Index cosine 20 queries one by one on 96000x384",
+    "10 nearest of 100,000 fingerprints, 50 queries one by one": (
         "search/Index tanimoto top 10, 50 single queries on 100000x2048"
     ),
     "Near duplicates among 50,000 texts": (

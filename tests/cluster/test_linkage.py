@@ -98,7 +98,7 @@ def test_generated_cases(method, rows, n, metric, share, random):
 
 @pytest.mark.parametrize("method", BY_STAGES)
 def test_lists_merge_most_and_compute_what_they_lack(method, rng, stages, each_isa):
-    X = rng.normal(size=(1300, 4))
+    X = rng.normal(size=(1500, 4))
     assert_same_tree(linkage(X, method), hierarchy.linkage(X, method))
     assert merges_in(stages, ShortLists) > 700
     assert stages[0][0].blocks > 0
@@ -123,7 +123,7 @@ def test_ties_do_not_crawl(rows, method, rng, stages):
 
 @pytest.mark.parametrize("method", BY_STAGES)
 def test_copies_merge_before_any_pass(method, rng, stages):
-    X = rng.normal(size=(30, 3))[rng.integers(30, size=1200)]
+    X = rng.normal(size=(30, 3))[rng.integers(30, size=1500)]
     Z = linkage(X, method)
     assert [merges for _, merges in stages] == [29]
     expected = hierarchy.linkage(X, method)

@@ -76,7 +76,7 @@ def is_merged_at_once(
     n: int, criterion: Criterion, limit: float | None, is_stored: bool = False
 ) -> bool:
     """From the condensed vector, by `merge_condensed`. A pass is dearer on stored values."""
-    is_few = n <= FEW * (1 + is_stored) and 12 * n * n <= or_default(limit)
+    is_few = n <= FEW * (2 if is_stored else 1.4) and 12 * n * n <= or_default(limit)
     return is_few or not criterion.is_reducible
 
 

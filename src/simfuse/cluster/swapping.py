@@ -111,7 +111,7 @@ class Search:
             return candidates, sums[-1] + sums[:-1].min(axis=0)
         places, distances = self.places[candidates], self.distances
         if not distances.is_stored:  # which are quickest to read in their order
-            places = places[np.argsort(self.assignment.labels[places], kind="stable")]
+            places = places[stable_order(self.assignment.labels[places])]
         candidates = self.rows[places]
         among = distances.take(candidates).pairs
         sums = self.sums(among, candidates, places, len(self.rows) == distances.n)
@@ -128,10 +128,10 @@ class Search:
         """The best of each cluster, then the second best of each, and so on."""
         candidates = candidates[np.argsort(losses, kind="stable")]
         labels = self.assignment.labels[self.places[candidates]]
-        order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
+        order, sizes = stable_order(labels), np.bincount(labels)
         ranks = np.empty(len(order), np.int64)
         ranks[order] = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        return candidates[np.argsort(ranks, kind="stable")]
+        return candidates[stable_order(ranks)]
 
     def descend(self, candidates: Indices) -> None:
         """Until none of them gains."""
@@ -152,6 +152,11 @@ class Search:
     def shortlist(self, candidates: Indices, losses: Floats) -> Indices:
         count = max(len(candidates) // SHORTLISTED, self.most_offered)
         return self.by_promise(candidates, losses)[:count]
+
+
+def stable_order(numbers: Indices) -> Indices:
+    """NumPy sorts narrow integers by their digits, in linear time."""
+    return np.argsort(numbers.astype(np.min_scalar_type(numbers.max(initial=0))), kind="stable")
 
 
 def is_small(distances: Distances) -> bool:
