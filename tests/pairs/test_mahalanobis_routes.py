@@ -51,3 +51,13 @@ def test_a_given_matrix(each_route, rng, eigenvalues):
     VI = turn * eigenvalues @ turn.T
     found = sf.pdist(X, sf.measure("mahalanobis", VI=VI))
     assert_close(found, oracles.pdist(X, "mahalanobis", VI=VI), "mahalanobis")
+
+
+def test_pdist_and_cdist_take_the_same_route(rng):
+    VI = np.eye(7) + 0.3
+    for n in range(50, 110, 5):
+        X = rng.normal(size=(n, 7))
+        square = sf.cdist(X, X, "mahalanobis", VI=VI)
+        assert (
+            sf.pdist(X, "mahalanobis", VI=VI).tolist() == square[np.triu_indices(n, 1)].tolist()
+        )

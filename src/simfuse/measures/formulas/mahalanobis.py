@@ -22,7 +22,7 @@ from simfuse.measures.steps.aggregate import norm
 from simfuse.measures.terms.columns import Columns
 from simfuse.measures.terms.whitening import SMALLEST_TRUSTED_SHARE, Whitening, factorize
 
-WORTH_WHITENING = 200_000  # products in the quadratic forms of all pairs
+WORTH_WHITENING = 300_000  # products in the quadratic forms of a whole rectangle
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,9 @@ class Mahalanobis(Formula):
 
 
 def is_small_job(tables: Sequence[Any]) -> bool:
+    """The same for `pdist(X)` and `cdist(X, X)`, so that they agree to the bit."""
     (n, count), m = tables[0].shape, tables[-1].shape[0]
-    return n * m * count**2 < WORTH_WHITENING * (3 - len(tables))
+    return n * m * count**2 < WORTH_WHITENING
 
 
 def in_column_order(rows: Labelled, scope: Scope) -> Floats:
