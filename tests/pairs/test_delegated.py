@@ -78,6 +78,7 @@ def test_python_route(metric):
         assert_same(sf.cdist(X, X[:2], route), from_scipy(X, X[:2], metric=route))
 
 
+@pytest.mark.skipif(np.longdouble().itemsize == 8, reason="a long double is a float64 here")
 @pytest.mark.parametrize("metric", STRICT)
 def test_long_double_is_kept(metric):
     X = sample(metric, 6, 5)

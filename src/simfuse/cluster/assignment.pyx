@@ -53,7 +53,7 @@ cdef class Assignment:
             self.upper[row], self.seconds[row] = distance, m
 
     cdef void score(self, const double** lines) noexcept nogil:
-        """For candidates at these distances: what losing each medoid costs, and last the gain."""
+        """For these candidates: what losing each medoid costs, and last the gain."""
         cdef Py_ssize_t row, v
         cdef double* costs = &self.costs[0]
         cdef const double* lower = &self.lower[0]

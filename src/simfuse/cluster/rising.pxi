@@ -155,7 +155,8 @@ cdef class Rising(Stage):
             at = start + first_least(self.line + start, self.count - start)
             if self.line[at] < INFINITY and at != position:
                 self.remember(a, active[at], self.line[at])
-            elif self.count - start > 1 and (self.sizes[a] > 1 or not self.merged):  # after an overflow, which the last height will show
+            elif self.count - start > 1 and (self.sizes[a] > 1 or not self.merged):
+                # Only after an overflow, which the last height will show.
                 self.remember(a, active[start + (start == position)], DBL_MAX)
         # For one size the key grows with the link, so each size needs one costly key.
         for at in range(start, self.count if self.method > MEDIAN else 0):

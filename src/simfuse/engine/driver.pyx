@@ -49,11 +49,13 @@ cdef c.Matrix describe(array, Py_ssize_t rows, Py_ssize_t columns) except *:
     try:
         if view.ndim != 2 or view.shape[0] != rows or view.shape[1] != columns:
             raise ValueError(f"the kernels expected {rows} x {columns} cells")
-        if strlen(view.format) != 1 or strchr("dfebBhHiIlLqQ?", view.format[0]) == NULL:
-            raise TypeError(f"the kernels cannot read {array.dtype}")
         format = view.format[0]
         if format in b"lL":  # which have 32 bits on Windows
             format += (c"q" if view.itemsize == 8 else c"i") - c"l"
+        elif format == c"g" and view.itemsize == 8:
+            format = c"d"
+        if strlen(view.format) != 1 or strchr("dfebBhHiIqQ?", format) == NULL:
+            raise TypeError(f"the kernels cannot read {array.dtype}")
         return c.Matrix(<char*>view.buf, view.strides[0], view.strides[1], format)
     finally:
         PyBuffer_Release(&view)

@@ -37,7 +37,8 @@ def is_python_metric(metric: Any) -> bool:
 
 
 def is_long(array: Any) -> bool:
-    return isinstance(array, np.ndarray) and array.dtype.char == "g"
+    """On Windows and on Apple's Arm, a long double is a float64."""
+    return isinstance(array, np.ndarray) and array.dtype.char == "g" and array.itemsize > 8
 
 
 def wants_long_double(
