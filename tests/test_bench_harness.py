@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 pytest.importorskip("threadpoolctl")
 
 
-@pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="the harness reads that file")
+@pytest.mark.skipif(sys.platform != "linux", reason="the harness reads /proc/cpuinfo")
 def test_the_best_blas_kernel_is_set_before_numpy_loads():
     code = (
         "import bench, os, sys; print(os.getenv('OPENBLAS_CORETYPE'), 'numpy' in sys.modules)"

@@ -1,6 +1,7 @@
 """Allocations that fail, and calls that must give back what they took."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from tests.support.common import run_python
 
 MAPS = Path("/proc/self/maps")
 pytestmark = [
-    pytest.mark.skipif(not MAPS.exists(), reason="reads /proc"),
+    pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
     pytest.mark.skipif(
         MAPS.exists() and "asan" in MAPS.read_text(),
         reason="AddressSanitizer reserves address space, and holds on to freed memory",

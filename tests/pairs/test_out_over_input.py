@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -41,7 +42,7 @@ CALLS = {
     "lla at two dates": lambda M, out: sf.lla.similarity([X, M], out=out),
 }
 needs_the_list_of_maps = pytest.mark.skipif(
-    not os.path.exists("/proc/self/maps"), reason="the system does not list its maps"
+    sys.platform != "linux", reason="the system does not list its maps"
 )
 
 
@@ -84,6 +85,8 @@ def test_links_and_relative_names(path, link, lists_maps, monkeypatch):
     if not lists_maps:
         monkeypatch.setattr(files, "MEMORY_MAPS", path.with_name("absent"))
     link(path, other := path.with_name("other.npy"))
+    if not other.exists():
+        pytest.skip("Wine makes no symbolic links")
     monkeypatch.chdir(path.parent)
     table = np.asarray(np.load("X.npy", mmap_mode="r"))[1:]
     monkeypatch.chdir("..")

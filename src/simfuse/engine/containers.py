@@ -7,6 +7,7 @@ import functools
 import math
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -28,8 +29,10 @@ class Mount(NamedTuple):
 
 
 def lines_of(path: Path) -> list[str]:
+    """Of one of Linux's own files. There are none if it is absent, or on another system."""
     try:
-        return os.fsdecode(path.read_bytes()).splitlines()
+        text = os.fsdecode(path.read_bytes()) if sys.platform == "linux" else ""
+        return [line for line in text.split("\n") if line]
     except OSError:
         return []
 
@@ -83,6 +86,8 @@ def memory_left() -> float:
 
 def is_in_memory(folder: Path) -> bool:
     """Whether its files take memory, and no disk."""
+    if sys.platform != "linux":
+        return False
     devices = {mount.device for mount in mounts() if mount.kind in ("tmpfs", "ramfs")}
     number = folder.stat().st_dev
-    return bool(devices) and f"{os.major(number)}:{os.minor(number)}" in devices
+    return f"{os.major(number)}:{os.minor(number)}" in devices

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from simfuse.engine.containers import is_in_memory
+from simfuse.engine.containers import is_in_memory, lines_of
 from simfuse.engine.memory import check_room, describe_size
 
 MEMORY_MAPS = Path("/proc/self/maps")
@@ -141,17 +141,16 @@ def root_of(array: Any) -> Any:
 
 def mapped_regions(arrays: Iterable[NDArray[Any]]) -> Iterator[Region]:
     """At least those under these arrays."""
-    try:
-        lines = MEMORY_MAPS.read_bytes().splitlines()
-    except OSError:  # then only NumPy's maps are known, and only while they keep their name
+    if not (lines := lines_of(MEMORY_MAPS)):
+        # Then only NumPy's maps are known, and only while they keep their name.
         for root in map(root_of, arrays):
             with contextlib.suppress(OSError, AttributeError, TypeError):
                 status = os.stat(root.filename)
                 yield Region(*byte_bounds(root), (status.st_dev, status.st_ino), root.offset)
         return
-    for addresses, _, offset, device, inode, *_ in map(bytes.split, lines):
-        if inode != b"0":
-            start, stop = (int(address, 16) for address in addresses.split(b"-"))
+    for addresses, _, offset, device, inode, *_ in map(str.split, lines):
+        if inode != "0":
+            start, stop = (int(address, 16) for address in addresses.split("-"))
             yield Region(start, stop, (device, inode), int(offset, 16))
 
 
