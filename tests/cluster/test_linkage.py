@@ -14,7 +14,7 @@ from simfuse.cluster.merging import Matrix, ShortLists
 from simfuse.engine.sinks import groups
 from simfuse.search import boxes
 from tests.support import mixed_tables
-from tests.support.common import as_bits, assert_same
+from tests.support.common import as_bits, assert_same, scipy_is_before
 from tests.support.hierarchies import (
     EACH_WAY,
     METHODS,
@@ -44,7 +44,7 @@ def check_with_ties(Z, y, method):
 def test_scipy_s_own_suite(tmp_path):
     counts = run_swapped("scipy.cluster.tests.test_hierarchy", tmp_path)
     assert counts["deselected"] == counts["xfailed"] == 0
-    assert counts["tests that reached us"] > 50
+    assert counts["tests that reached us"] > (40 if scipy_is_before(1, 17) else 50)
 
 
 def test_the_stand_in_has_scipy_s_names():

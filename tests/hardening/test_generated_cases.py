@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -69,6 +70,7 @@ NORMS = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski", "seu
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e300, -1e300, 1e-300, 1e160, 1e-160]
 
 
+@pytest.mark.skipif(oracles.LONG().itemsize == 8, reason="the oracle needs a wider range")
 @given(
     g.generators,
     one_of([*NORMS, "canberra", "braycurtis", "cosine", "hamming"]),

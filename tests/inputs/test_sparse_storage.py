@@ -114,7 +114,7 @@ def test_a_hundred_million_columns(name, rng):
     ],
 )
 def test_dense_tiles_are_small(name, density, rng):
-    X = sparse.random_array((50_000, 250), density=density, format="csr", rng=rng)
-    queries = sparse.random_array((30, 250), density=0.1, format="csr", rng=rng)
+    X = sparse.random_array((50_000, 250), density=density, format="csr", random_state=rng)
+    queries = sparse.random_array((30, 250), density=0.1, format="csr", random_state=rng)
     _, peak = peak_of(sf.kneighbors, X, 1, name, queries=queries, workers=2)
     assert peak < 8 * np.prod(X.shape) / 2

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 from scipy.special import ndtr
 
 from simfuse import lla
-from tests.support.common import assert_same
+from tests.support.common import assert_same, scipy_is_before
 from tests.support.lla_oracles import METHODS, close, clusters_of, replay, wine
 
 each_method = pytest.mark.parametrize("method", METHODS)
@@ -86,7 +86,8 @@ def test_infinities(method, rng):
     assert np.isfinite(Z).all()
     assert clusters_of(Z)[0] == {0, 1}
     replay(Z, np.clip(z, -1e3, 1e3), method)
-    assert [hierarchy.fcluster(Z, k, "maxclust").max() for k in range(1, 7)] == [*range(1, 7)]
+    counts = [*range(1, 6 if scipy_is_before(1, 15) else 7)]  # which never parts all leaves
+    assert [hierarchy.fcluster(Z, k, "maxclust").max() for k in counts] == counts
 
 
 @each_method

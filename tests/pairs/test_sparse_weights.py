@@ -60,7 +60,7 @@ def test_complementary_rows_have_nothing_in_common(rng, name):
 
 @pytest.mark.parametrize("name", ["yule2", "phi"])
 def test_a_full_row_among_thin_ones(rng, name):
-    X = sparse.random_array((400, 3000), density=0.002, rng=rng).toarray() != 0
+    X = sparse.random_array((400, 3000), density=0.002, random_state=rng).toarray() != 0
     X[0] = True
     for w in rng.random((5, 3000)):
         assert (sf.pdist(sparse.csr_array(X), name, w=w)[:399] == 1).all()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy
 from scipy.spatial import distance
 
 import simfuse
@@ -62,8 +63,16 @@ def parameters(metric, d, weighted=False):
     return params
 
 
+def scipy_is_before(*version):
+    return tuple(map(int, scipy.__version__.split(".")[:2])) < version
+
+
 def from_scipy(*tables, metric, **params):
     """SciPy's `pdist` of one table or `cdist` of two, without its warnings."""
+    if metric == "yule" and params.get("w") is not None and scipy_is_before(1, 17):
+        pytest.skip("this SciPy's weighted yule is wrong")
+    if metric == "jaccard" and scipy_is_before(1, 15):  # which compares the numbers themselves
+        tables = [np.asarray(table) != 0 for table in tables]
     compute = distance.pdist if len(tables) == 1 else distance.cdist
     with warnings.catch_warnings(action="ignore"):
         return compute(*tables, metric, **params)

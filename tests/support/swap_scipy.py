@@ -15,7 +15,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import simfuse
-from tests.support.common import run_python
+from tests.support.common import run_python, scipy_is_before
 
 NAMES = ("pdist", "cdist", "squareform")
 FEEDING_DICE = ("test_pdist_out", "test_striding", "test_modifies_input")
@@ -56,6 +56,8 @@ def pytest_collection_modifyitems(items):
         feeds_dice = name in FEEDING_DICE and "TestCdist::test_striding" not in item.nodeid
         if name == "test_gh_17703" or (feeds_dice and metric == "dice"):
             item.add_marker(pytest.mark.xfail(reason=reason, raises=ValueError, strict=True))
+        if metric == "jaccard" and name.endswith("conventions") and scipy_is_before(1, 15):
+            item.add_marker(pytest.mark.skip("this SciPy's jaccard compares the numbers"))
 
 
 @pytest.hookimpl(wrapper=True)
