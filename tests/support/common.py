@@ -72,7 +72,7 @@ def from_scipy(*tables, metric, **params):
     if metric == "yule" and params.get("w") is not None and scipy_is_before(1, 17):
         pytest.skip("this SciPy's weighted yule is wrong")
     if metric == "jaccard" and scipy_is_before(1, 15):  # which compares the numbers themselves
-        tables = [np.asarray(table) != 0 for table in tables]
+        tables = [(X != 0).astype(X.dtype) for X in map(np.asarray, tables)]
     compute = distance.pdist if len(tables) == 1 else distance.cdist
     with warnings.catch_warnings(action="ignore"):
         return compute(*tables, metric, **params)

@@ -107,6 +107,8 @@ def call_scipy(
     wanted = np.dtype(np.longdouble) if by_name else options.dtype
     compute = distance.pdist if len(tables) == 1 else distance.cdist
     arrays = [rows.values for rows in tables]
+    if by_name and metric == "jaccard":  # before 1.15, SciPy compares the numbers themselves
+        arrays = [np.where(np.isnan(X), X, X != 0) for X in arrays]
 
     with results.destination(out, tables, wanted, inputs) as result:
         direct = result.view(np.ndarray) if result.itemsize > 4 else None
