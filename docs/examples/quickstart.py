@@ -20,7 +20,10 @@ SIZES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 def read_penguins(path):
     """Those that were measured, and their species. A frame would do as well as a list."""
     with open(path, encoding="utf-8-sig", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["body_mass_g"] not in ("NA", "")]
+        records, needed = list(csv.DictReader(file)), {"species", "island", *SIZES}
+    if not records or not needed <= records[0].keys():
+        sys.exit(f"{path} needs rows, below a comma-separated header with {sorted(needed)}")
+    rows = [row for row in records if row["body_mass_g"] not in ("NA", "", None)]
     table = [[row["island"], *(float(row[name]) for name in SIZES)] for row in rows]
     return table, [row["species"] for row in rows]
 
