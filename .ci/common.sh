@@ -54,5 +54,5 @@ run_tests() {
 # the modules beside the kernels. Pass -k "" for the whole suite.
 run_kernel_tests() {
     local files="test_condensed or test_lla_association or test_lla_consensus"
-    run_tests -k "baseline or $files or test_lla_linkage or test_rounds" "$@"
+    run_tests -k "baseline or $files or test_lla_linkage or test_lla_at_scale" "$@"
 }
