@@ -160,7 +160,7 @@ def stable_order(numbers: Indices) -> Indices:
 
 
 def is_small(distances: Distances) -> bool:
-    """Whether its whole matrix is quicker than the passes, and small: 24 MB with its condensed form."""
+    """Whether its whole matrix is quicker than the passes, and takes at most 25 MB to make."""
     if distances.n**2 > 2 * PAIRS_AT_ONCE:
         return False
     return distances.n**2 <= SMALL_MATRIX or distances.pairs.job().pair_cost > DEAR_PAIR
